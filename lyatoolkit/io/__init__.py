@@ -1,0 +1,1 @@
+"""Reading spectra, catalogues and deltas."""

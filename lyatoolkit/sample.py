@@ -1,0 +1,116 @@
+"""A collection that has a length and can be iterated again and again, but holds one batch at a time."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import Any, Generic, Protocol, TypeVar, overload
+
+import numpy as np
+
+from .constants import Id
+from .display import Summarised, progress, simulated_label
+from .errors import Dropped, LyaError, Unusable
+from .spectrum import Spectrum
+
+BATCH_SIZE = 64
+
+
+class _Identified(Protocol):
+    @property
+    def id(self) -> Id: ...
+
+
+T = TypeVar("T", bound=_Identified)
+U = TypeVar("U")
+
+
+class Sample(Summarised, Generic[T]):
+    """`load(positions)` makes or reads those members; `breaks` are the positions where batches start."""
+
+    noun = "spectra"
+
+    def __init__(
+        self,
+        ids: Sequence[Id],
+        load: Callable[[Sequence[int]], list[T]],
+        *,
+        breaks: Sequence[int] | None = None,
+        dropped: Sequence[Dropped] = (),
+        notes: Sequence[str] = (),
+        simulated: bool = False,
+    ) -> None:
+        self.ids = ids
+        self.dropped = list(dropped)
+        self.notes = list(notes)
+        self.simulated = simulated
+        self._load = load
+        starts = range(0, len(ids), BATCH_SIZE) if breaks is None else breaks
+        self._batches = [range(a, b) for a, b in zip(starts, [*starts[1:], len(ids)], strict=False)]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __iter__(self) -> Iterator[T]:
+        for positions in self._batches:
+            yield from self._load(positions)
+
+    def batches(self, label: str) -> Iterator[list[T]]:
+        return map(self._load, progress(self._batches, label))
+
+    @overload
+    def __getitem__(self, position: int) -> T: ...
+    @overload
+    def __getitem__(self, position: slice) -> list[T]: ...
+    def __getitem__(self, position: int | slice) -> T | list[T]:
+        positions = range(len(self))[position]
+        return self._load(positions) if isinstance(positions, range) else self._load([positions])[0]
+
+    def find(self, id: Id) -> T:
+        """The member with this id. Square brackets count positions instead."""
+        if id not in self._positions:
+            raise LyaError(f"{id!r} is not among these {self.noun}")
+        return self[self._positions[id]]
+
+    @cached_property
+    def _positions(self) -> dict[Id, int]:
+        return {id: position for position, id in enumerate(self.ids)}
+
+    def _summary(self) -> list[str]:
+        return [f"{len(self):,} {self.noun}{simulated_label(self.simulated)}", *self.notes]
+
+
+Spectra = Sample[Spectrum] | Iterable[Spectrum] | Spectrum
+
+
+def as_sample(spectra: Spectra) -> Sample[Spectrum]:
+    """Let a list of spectra, or a single one, serve wherever a sample does."""
+    if isinstance(spectra, Sample):
+        return spectra
+    members = [spectra] if isinstance(spectra, Spectrum) else list(spectra)
+    if not all(isinstance(member, Spectrum) for member in members):
+        raise LyaError("Expected spectra: use read_spectra(), mock_survey() or a list of Spectrum.")
+    ids = [member.id for member in members]
+    if len(set(ids)) < len(ids):
+        repeated = next(id for position, id in enumerate(ids) if id in ids[:position])
+        raise LyaError(f"Two spectra have the id {repeated!r}. Give each its own, or coadd() them.")
+    return Sample(ids, partial(pick, members), simulated=any(member.simulated for member in members))
+
+
+def pick(members: Sequence[U], positions: Sequence[int]) -> list[U]:
+    return [members[position] for position in positions]
+
+
+def keep_usable(step: Callable[[T], U], batch: Iterable[T], dropped: list[Dropped]) -> list[U]:
+    """`step` on each member. Those it refuses go to `dropped`, so that kept + dropped = given."""
+    kept = []
+    for member in batch:
+        try:
+            kept.append(step(member))
+        except Unusable as refusal:
+            dropped.append(Dropped(member.id, str(refusal)))
+    return kept
+
+
+def stream(seed: int, *keys: Any) -> np.random.Generator:
+    """A random stream of its own for each object and effect, whatever the batches and other effects."""
+    words = [int.from_bytes(key.encode(), "little") if isinstance(key, str) else key for key in keys]
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=words))
