@@ -1,0 +1,1 @@
+"""Simulated spectra. Nothing that analyses spectra imports this package."""

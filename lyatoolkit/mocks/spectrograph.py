@@ -1,0 +1,74 @@
+"""A DESI-like spectrograph: its grid, resolution and noise."""
+
+from functools import cache
+
+import numpy as np
+from scipy import sparse
+from scipy.ndimage import gaussian_filter1d
+from scipy.special import ndtr
+
+from ..constants import Array
+from ..resolution import ResolutionMatrix
+
+PIXEL = 0.8  # Å
+FINE_PIXEL = 0.2
+HALF_WIDTH = 5  # pixels of response on each side
+WAVE = 3600 + PIXEL * np.arange(7781)
+FINE_EDGES = WAVE[0] + PIXEL * np.arange(-HALF_WIDTH - 0.5, len(WAVE) + HALF_WIDTH - 0.4, FINE_PIXEL / PIXEL)
+FINE_WAVE = FINE_EDGES[:-1] + FINE_PIXEL / 2
+WAVE.flags.writeable = FINE_WAVE.flags.writeable = False  # every mock shares them
+
+# Measured on DESI EDR coadds: the width of the response with its pixel, and the noise of an empty fibre.
+_WIDTH = {3600: 0.68, 5300: 0.68, 5700: 0.67, 5900: 0.66, 7500: 0.66, 7650: 0.75, 9824: 0.75}
+_SKY_NOISE = {
+    3600: 1.6, 3700: 1.02, 3900: 0.57, 4100: 0.36, 4500: 0.26, 4900: 0.19, 5300: 0.17, 5700: 0.18,
+    6100: 0.16, 6900: 0.11, 8500: 0.08, 9824: 0.14,
+}  # fmt: skip
+SKY_NOISE_EXPOSURE = 4000.0  # s, the effective exposure that we take those coadds to have
+# Electrons a second in a pixel for 1e-17 erg/s/cm²/Å: 8.8 m² of mirror, and a rough total throughput.
+_THROUGHPUT = {3600: 0.04, 4000: 0.14, 4600: 0.22, 5500: 0.24, 7000: 0.28, 8500: 0.28, 9824: 0.12}
+_ELECTRONS = 8.8e4 * 1e-17 * PIXEL * WAVE / 1.986e-8
+
+
+def observe(fine_flux: Array) -> Array:
+    """Blur a spectrum on the fine grid with the line-spread function, and average it over pixels."""
+    return _fine_response() @ fine_flux
+
+
+def noise_variance(flux: Array, exposure: float) -> Array:
+    """Sky and source noise. The source's is smoothed over 10 Å, as DESI's pipeline does."""
+    sky, source = _noise_per_second()
+    return (sky + source * gaussian_filter1d(flux, 10 / PIXEL, truncate=3)) / exposure
+
+
+@cache
+def resolution_matrix() -> ResolutionMatrix:
+    """The response sampled at whole pixels, which is all that an estimator gets to know of it."""
+    rows = _response(PIXEL * np.arange(-HALF_WIDTH, HALF_WIDTH + 1), 0).astype(np.float32)
+    rows.flags.writeable = False
+    return ResolutionMatrix(rows, sampled=True)
+
+
+def _response(offsets: Array, source_width: float) -> Array:
+    """The light that each pixel takes from a source `offsets` Å away and already `source_width` Å wide."""
+    sigma = np.sqrt(_along_grid(_WIDTH) ** 2 - (PIXEL**2 + source_width**2) / 12)[:, None]
+    rows = ndtr((PIXEL / 2 - np.abs(offsets)) / sigma) - ndtr((-PIXEL / 2 - np.abs(offsets)) / sigma)
+    return rows / rows.sum(axis=1, keepdims=True)
+
+
+@cache
+def _fine_response() -> sparse.csr_array:
+    per_pixel = round(PIXEL / FINE_PIXEL)
+    columns = per_pixel * np.arange(len(WAVE))[:, None] + np.arange(per_pixel * (2 * HALF_WIDTH + 1))
+    weights = _response(FINE_WAVE[columns[0]] - WAVE[0], FINE_PIXEL)
+    starts = np.arange(0, columns.size + 1, columns.shape[1])
+    return sparse.csr_array((weights.ravel(), columns.ravel(), starts), shape=(len(WAVE), len(FINE_WAVE)))
+
+
+@cache
+def _noise_per_second() -> tuple[Array, Array]:
+    return _along_grid(_SKY_NOISE) ** 2 * SKY_NOISE_EXPOSURE, 1 / (_ELECTRONS * _along_grid(_THROUGHPUT))
+
+
+def _along_grid(curve: dict[int, float]) -> Array:
+    return np.interp(WAVE, list(curve), list(curve.values()))
