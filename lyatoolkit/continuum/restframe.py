@@ -1,0 +1,89 @@
+"""LyCAN's rest-frame grids, and a spectrum's way onto them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..constants import Array, Curve
+from ..dust import dust_transmission
+from ..errors import Unusable
+from ..resample import rebin
+from ..spectrum import Spectrum
+
+STEP = 0.8  # Å
+RED_EDGES = np.linspace(1216, 1600, 481)
+RED_WAVE = RED_EDGES[:-1] + STEP / 2
+REST_WAVE = np.linspace(1040, 1600, 701)[1:-1]
+FOREST = REST_WAVE <= 1200
+NORMALISATION = np.abs(RED_WAVE - 1280) < 20 * STEP
+
+
+@dataclass(frozen=True, eq=False)
+class RedSide:
+    """Dereddened flux on `RED_WAVE`, divided by `scale`, its mean around 1280 Å."""
+
+    flux: Array
+    ivar: Array
+    scale: float
+    z: float
+    ebv: float | None
+
+    def relative(self, continuum: Curve) -> Array:
+        """A continuum in observed units, on `REST_WAVE` in the units of `flux`."""
+        return continuum(REST_WAVE * (1 + self.z)) / self.units()
+
+    def units(self) -> Array:
+        """What turns relative flux on `REST_WAVE` back into observed flux."""
+        return self.scale * dust_transmission(REST_WAVE * (1 + self.z), self.ebv)
+
+
+def red_side(spectrum: Spectrum) -> RedSide:
+    """Everything that LyCAN may see of a spectrum. No pixel blueward of 1216 Å enters it."""
+    z = spectrum.redshift
+    edges = RED_EDGES * (1 + z)
+    first, last = np.searchsorted(spectrum.wave, edges[[0, -1]])
+    if last - first < 2:
+        raise Unusable("no pixels in rest 1216–1600 Å")
+    # One masked neighbour on the blue side keeps the first bin inside the spectrum.
+    pixels = slice(max(first - 1, 0), last + 1)
+    wave = spectrum.wave[pixels]
+    flux, ivar = rebin(wave, spectrum.flux[pixels], spectrum.ivar[pixels] * (wave >= edges[0]), edges)
+    dust = dust_transmission(RED_WAVE * (1 + z), spectrum.ebv)
+    flux, ivar = flux / dust, ivar * dust**2
+
+    # Bins far noisier than the rest (sky lines, detector edges) would swamp the mean.
+    window = NORMALISATION & (ivar > 0)
+    if window.sum() < 10:
+        raise Unusable("too few good pixels around rest 1280 Å")
+    window &= ivar > np.median(ivar[window]) / 25
+    scale = flux[window].mean()
+    if scale < 3 * np.sqrt(np.sum(1 / ivar[window])) / window.sum():
+        raise Unusable("no significant flux around rest 1280 Å")
+    return RedSide(flux / scale, ivar * scale**2, float(scale), z, spectrum.ebv)
+
+
+def bridge_gaps(flux: Array, ivar: Array) -> Array:
+    """Rows of flux with their masked bins filled from the good ones nearby."""
+    from scipy.ndimage import uniform_filter1d
+
+    flux = flux.copy()
+    for row in np.flatnonzero((ivar == 0).any(axis=1)):
+        good = ivar[row] > 0
+        local = uniform_filter1d(flux[row, good], 5, mode="nearest")
+        flux[row, ~good] = np.interp(RED_WAVE[~good], RED_WAVE[good], local)
+    return flux
+
+
+def red_snr(ivar: Array) -> Array:
+    """For each row, the S/N of a 0.8 Å rest-frame bin at the level of the 1280 Å flux."""
+    return np.sqrt(np.nanmedian(np.where(ivar > 0, ivar, np.nan), axis=1))
+
+
+def fractional_error(predicted: Array, truth: Array) -> Array:
+    """For each row, the mean of predicted / truth − 1 over rest 1040–1200 Å (FFE)."""
+    return np.nanmean(predicted[..., FOREST] / truth[..., FOREST] - 1, axis=-1)
+
+
+def absolute_fractional_error(predicted: Array, truth: Array) -> Array:
+    """For each row, the mean of |predicted / truth − 1| over rest 1040–1200 Å (AFFE)."""
+    return np.nanmean(np.abs(predicted[..., FOREST] / truth[..., FOREST] - 1), axis=-1)

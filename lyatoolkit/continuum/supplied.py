@@ -1,0 +1,36 @@
+"""Continua that come from outside a step: predicted, hand-fitted, or a mock's own."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from ..constants import Array, Id
+from ..errors import LyaError, Unusable
+from ..spectrum import Spectrum
+
+# By id: a function of observed wavelength, or an array on the spectrum's grid.
+SuppliedContinua = Mapping[Id, Any] | Literal["true"]
+
+
+def continuum_of(spectrum: Spectrum, continua: SuppliedContinua, pixels: slice) -> Array:
+    """The continuum on some of a spectrum's pixels, NaN where it is unknown."""
+    if isinstance(continua, str) and continua == "true":
+        if spectrum.truth is None:
+            raise Unusable("not a mock, so it has no true continuum")
+        return spectrum.truth.continuum[pixels]
+    if not isinstance(continua, Mapping):
+        raise LyaError('continua must map each id to its continuum, as LyCAN.predict() does, or be "true".')
+    if spectrum.id not in continua:
+        reason = getattr(continua, "reasons", {}).get(spectrum.id)
+        raise Unusable("no continuum" + (f" ({reason})" if reason else ""))
+    continuum = continua[spectrum.id]
+    if callable(continuum):
+        return np.broadcast_to(np.asarray(continuum(spectrum.wave[pixels]), float), spectrum.wave[pixels].shape)
+    if np.shape(continuum) != spectrum.wave.shape:
+        raise Unusable("its continuum is not on its wavelength grid")
+    return np.asarray(continuum, float)[pixels]
+
+
+def is_true_continuum(spectrum: Spectrum, continuum: Array, pixels: slice) -> bool:
+    return spectrum.truth is not None and np.allclose(continuum, spectrum.truth.continuum[pixels], 1e-3, 0)

@@ -1,0 +1,1 @@
+"""The forest's transmission: its mean, and its fluctuations."""

@@ -1,0 +1,194 @@
+"""Delta files as picca and qsonic write them: a table for each forest, or images of all."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from astropy.io import fits
+
+from ..constants import C_KMS, LYA, Array, FilePath, Id
+from ..display import progress
+from ..errors import Dropped, LyaError, nothing_left
+from ..io.files import Paths, list_files
+from ..io.fitsfile import FITS_SUFFIXES, FileError, column_units, columns, open_fits
+from ..resolution import GaussianResolution, Resolution, ResolutionMatrix
+from ..spectrum import as_id
+from ..storage import replacing, result_header
+from .deltas import Deltas, Forest
+
+ID_KEYS = ("LOS_ID", "TARGETID", "THING_ID")
+BATCH_SIZE = 1024  # opening a file walks all its headers, so batches are large
+
+
+def read_deltas(paths: Paths) -> Deltas:
+    """Forests from files, folders or patterns, in either layout, on linear or logarithmic grids."""
+    places: list[tuple[Path, int]] = []
+    ids: list[Id] = []
+    breaks: list[int] = []
+    dropped: list[Dropped] = []
+    blindings: set[str] = set()
+    settings: list[dict[str, Any]] = []
+    seen = set()
+    for path in progress(list_files(paths, FITS_SUFFIXES), "Checking files"):
+        try:
+            with open_fits(path) as hdus:
+                forests = _forests(hdus)
+                stored = json.loads(hdus[0].header.get("SETTINGS", "{}"))
+                labels = {str(hdu.header.get("BLINDING", "none")).strip() for hdu in hdus}
+                parts = [_part(hdu) for hdu in hdus[1:]] if "METADATA" not in hdus else [""] * len(forests)
+        except FileError as error:
+            dropped.append(Dropped(str(path), error.cause))
+            continue
+        blindings |= {label for label in labels if label.lower() not in ("none", "")}
+        dropped += map(Dropped._make, stored.pop("dropped", []))
+        settings.append(stored)
+        first = len(ids)
+        for row, (forest, part) in enumerate(zip(forests, parts, strict=True)):
+            if (forest.id, part) in seen:
+                dropped.append(Dropped(forest.id, "a repeat of a forest that is already counted"))
+            elif not forest.ivar.any():
+                dropped.append(Dropped(forest.id, "every pixel is masked"))
+            else:
+                seen.add((forest.id, part))
+                places.append((path, row))
+                ids.append(forest.id)
+        breaks += range(first, len(ids), BATCH_SIZE)
+    if not ids:
+        raise nothing_left("forest could be read", dropped)
+    shared = {key: value for key, value in settings[0].items() if all(s.get(key) == value for s in settings)}
+    shared["simulated"] = any(stored.get("simulated") for stored in settings)
+    return Deltas(
+        ids,
+        partial(_load, places),
+        {"continuum": "unknown"} | shared,
+        blinding=", ".join(sorted(blindings)) or None,
+        breaks=breaks,
+        dropped=dropped,
+    )
+
+
+def write_deltas(deltas: Deltas, path: FilePath) -> None:
+    header = result_header("deltas", deltas.settings | {"dropped": deltas.dropped})
+    with replacing(path) as temporary:
+        fits.PrimaryHDU(header=header).writeto(temporary)
+        for batch in deltas.batches("Writing deltas"):
+            for forest in batch:
+                table = _table(forest, deltas.blinding)
+                fits.append(temporary, table.data, table.header, verify=False)
+
+
+def _load(places: Sequence[tuple[Path, int]], positions: Sequence[int]) -> list[Forest]:
+    found = []
+    for path, group in groupby((places[position] for position in positions), key=lambda place: place[0]):
+        with open_fits(path) as hdus:
+            found += _forests(hdus, [row for _, row in group])
+    return found
+
+
+def _forests(hdus: fits.HDUList, rows: Sequence[int] | None = None) -> list[Forest]:
+    names = {hdu.name for hdu in hdus}
+    if "METADATA" in names and names & {"DELTA", "DELTA_BLIND"}:
+        metadata = columns(hdus["METADATA"])
+        images = {hdu.name: hdu.data for hdu in hdus if hdu.is_image and hdu.size}
+        return [
+            _from_images(images, {name: values[row] for name, values in metadata.items()}, row)
+            for row in (range(len(metadata["Z"])) if rows is None else rows)
+        ]
+    if len(hdus) < 2 or hdus[1].is_image or not column_units(hdus[1]).keys() & {"DELTA", "DELTA_BLIND"}:
+        raise LyaError("not a delta file: it has no DELTA column or image")
+    return [_from_table(hdus[row + 1]) for row in (range(len(hdus) - 1) if rows is None else rows)]
+
+
+def _part(hdu: Any) -> str:
+    """qsonic writes each arm and exposure of a quasar as a forest of its own, named `id-arm`."""
+    return hdu.name.partition("-")[2]
+
+
+def _from_table(hdu: Any) -> Forest:
+    data = columns(hdu)
+    # Outside its P1D mode, which adds DIFF, picca writes the flux's IVAR, with a unit, instead of δ's.
+    if column_units(hdu).get("IVAR") and "CONT" in data and "DIFF" not in data:
+        data["IVAR"] = data["IVAR"] * data["CONT"] ** 2
+    return _forest(data, hdu.header)
+
+
+def _from_images(images: dict[str, Array], facts: Mapping[str, Any], row: int) -> Forest:
+    data = {name: image if image.ndim == 1 else image[row] for name, image in images.items()}
+    inside = np.flatnonzero(np.isfinite(data.get("DELTA_BLIND", data.get("DELTA", np.empty(0)))))
+    span = slice(inside[0], inside[-1] + 1) if inside.size else slice(0, 0)
+    return _forest({name: values[span] for name, values in data.items()}, facts)
+
+
+def _forest(data: Mapping[str, Array], facts: Mapping[str, Any]) -> Forest:
+    data = {name: values.astype(float) for name, values in data.items()}
+    wave = data["LAMBDA"] if "LAMBDA" in data else 10 ** data["LOGLAM"]
+    delta = data["DELTA_BLIND"] if "DELTA_BLIND" in data else data["DELTA"]
+    ivar = data["IVAR"] if "IVAR" in data else data["WEIGHT"]
+    weight = data.get("WEIGHT", ivar)
+    good = np.isfinite(delta) & np.isfinite(ivar) & np.isfinite(weight) & (ivar > 0) & (weight > 0)
+    if np.any(np.diff(wave) <= 0):
+        raise LyaError("a forest's wavelengths do not increase")
+    resolution: Resolution | None = None
+    if "RESOMAT" in data:
+        resolution = ResolutionMatrix.from_diagonals(data["RESOMAT"].T, bool(facts.get("SAMPLED")))
+    elif "RESO" in data:
+        resolution = GaussianResolution(data["RESO"])
+    elif facts.get("MEANRESO", 0) > 0:
+        resolution = GaussianResolution(np.full(len(wave), facts["MEANRESO"]))
+    if "LYAID" in facts:
+        id = json.loads(facts["LYAID"])
+    elif not (known := [key for key in ID_KEYS if key in facts]):
+        raise LyaError(f"a forest has no id ({', '.join(ID_KEYS)})")
+    else:
+        id = as_id(facts[known[0]])
+    ra, dec = (float(np.degrees(facts.get(key, 0.0))) for key in ("RA", "DEC"))
+    delta, ivar, weight = (np.where(good, values, 0) for values in (delta, ivar, weight))
+    return Forest(
+        id,
+        float(facts["Z"]),
+        wave,
+        delta,
+        ivar,
+        weight,
+        data.get("CONT"),
+        resolution,
+        ra,
+        dec,
+        "IVAR" in data,
+    )
+
+
+def _table(forest: Forest, blinding: str | None) -> fits.BinTableHDU:
+    data = {
+        "LAMBDA": forest.wave,
+        "DELTA_BLIND" if blinding else "DELTA": forest.delta,
+        "WEIGHT": forest.weight,
+    }
+    good = forest.ivar > 0
+    keys: dict[str, Any] = {"LYAID": json.dumps(forest.id)} if isinstance(forest.id, str) else {"LOS_ID": forest.id}
+    keys |= {"Z": forest.z, "RA": np.radians(forest.ra), "DEC": np.radians(forest.dec)}
+    keys |= {"MEANZ": forest.wave.mean() / LYA - 1, "BLINDING": blinding or "none"}
+    if forest.noise_known:
+        data["IVAR"] = forest.ivar
+        keys["MEANSNR"] = np.mean(((1 + forest.delta) * np.sqrt(forest.ivar))[good])
+    if forest.continuum is not None:
+        data["CONT"] = forest.continuum
+    if isinstance(resolution := forest.resolution, ResolutionMatrix):
+        data["RESOMAT"] = resolution.diagonals().T
+        kernel = resolution.rows.mean(axis=0)
+        pixel = C_KMS * np.median(np.diff(np.log(forest.wave)))
+        keys |= {
+            "MEANRESO": pixel * kernel.sum() / kernel.max() / np.sqrt(2 * np.pi),
+            "SAMPLED": resolution.sampled,
+        }
+    elif resolution is not None:
+        data["RESO"] = resolution.sigma
+        keys["MEANRESO"] = resolution.sigma.mean()
+    records = np.empty(len(forest.wave), [(name, "f8", values.shape[1:]) for name, values in data.items()])
+    for name, values in data.items():
+        records[name] = values
+    return fits.BinTableHDU(records, fits.Header(keys))

@@ -1,0 +1,165 @@
+"""From spectra to deltas (Karaçaylı et al., eq. 3.1)."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from ..constants import LYA, Array, Curve, Id
+from ..continuum.supplied import SuppliedContinua, continuum_of, is_true_continuum
+from ..continuum.survey_fit import ForestPixels, SurveyFit, Unknown, fit_survey
+from ..errors import Dropped, LyaError, Unusable, nothing_left
+from ..resolution import Resolution
+from ..sample import Spectra, as_sample, keep_usable
+from ..spectrum import Spectrum
+from ..spool import Spool
+from .cuts import require_clean_quasar
+from .deltas import Deltas, Forest
+
+
+class _Label(NamedTuple):
+    """What a forest carries past the fit."""
+
+    id: Id
+    z: float
+    resolution: Resolution | None
+    ra: float
+    dec: float
+    is_true: bool
+
+
+@dataclass(frozen=True)
+class _Cutter:
+    continua: SuppliedContinua | None
+    mean_flux: Curve | None
+    rest_range: tuple[float, float]
+    wave_range: tuple[float, float]
+    min_forest_snr: float
+    min_red_snr: float
+    min_pixels: int
+    keep_bal: bool
+
+    def __call__(self, spectrum: Spectrum) -> tuple[_Label, Array]:
+        """A spectrum's forest, as rows of wavelength, rest wavelength, flux, inverse variance and shape."""
+        z = spectrum.redshift
+        require_clean_quasar(spectrum, self.keep_bal)
+        pixels = spectrum.span(*np.clip(np.multiply(self.rest_range, 1 + z), *self.wave_range))
+        wave, flux, ivar = spectrum.wave[pixels], spectrum.flux[pixels], spectrum.ivar[pixels]
+        if np.count_nonzero(ivar) < self.min_pixels:
+            raise Unusable(f"fewer than {self.min_pixels} good forest pixels")
+        if _mean_snr(flux, ivar) < self.min_forest_snr:
+            raise Unusable(f"forest S/N below {self.min_forest_snr:g}")
+        red = spectrum.span(LYA * (1 + z), np.inf)
+        if _mean_snr(spectrum.flux[red], spectrum.ivar[red]) < self.min_red_snr:
+            raise Unusable(f"S/N redward of Lyα below {self.min_red_snr:g}")
+
+        shape, is_true, mean_flux = np.ones(len(wave)), False, self.mean_flux
+        if self.continua is not None:
+            shape = continuum_of(spectrum, self.continua, pixels)
+            if not np.all(shape > 0):
+                raise Unusable("its continuum is not known and positive throughout the forest")
+            is_true = is_true_continuum(spectrum, shape, pixels)
+        if mean_flux is None and is_true and spectrum.truth and spectrum.truth.mean_flux:
+            shape = shape * np.where(wave < LYA * (1 + z), spectrum.truth.mean_flux(wave / LYA - 1), 1)
+        elif mean_flux is not None:
+            shape = shape * mean_flux(wave / LYA - 1)
+
+        resolution = None if spectrum.resolution is None else spectrum.resolution[np.r_[pixels]]
+        position = (spectrum.meta.get(name, 0.0) for name in ("ra", "dec"))
+        label = _Label(spectrum.id, z, resolution, next(position), next(position), is_true)
+        return label, np.array([wave, wave / (1 + z), flux, ivar, shape])
+
+
+def extract_deltas(
+    spectra: Spectra,
+    continua: SuppliedContinua | None = None,
+    *,
+    mean_flux: Curve | None = None,
+    rest_range: tuple[float, float] = (1050.0, 1180.0),
+    wave_range: tuple[float, float] = (3600.0, 7000.0),
+    min_forest_snr: float = 0.3,
+    min_red_snr: float = 1.0,
+    min_pixels: int = 50,
+    keep_bal: bool = False,
+) -> Deltas:
+    """Each forest's δ, with continua fitted over the sample unless they are given.
+
+    `continua` maps ids to continua, or is "true" for a mock's own. They are multiplied by `mean_flux(z)`:
+    if none is given, a mock's own for true continua, and otherwise one measured from these spectra.
+    """
+    if not (0 < rest_range[0] < rest_range[1] - 1 and 0 < wave_range[0] < wave_range[1] < 1e5):
+        raise LyaError(f"rest_range and wave_range must each be (low, high) in Å, not {rest_range}, {wave_range}.")
+    sample = as_sample(spectra)
+    cuts = {"min_forest_snr": min_forest_snr, "min_red_snr": min_red_snr, "min_pixels": max(min_pixels, 3)}
+    cut = _Cutter(
+        continua, mean_flux, rest_range, wave_range, min_forest_snr, min_red_snr, max(min_pixels, 3), keep_bal
+    )
+    pixels: Spool[ForestPixels] = Spool()
+    labels: Spool[Sequence[_Label]] = Spool()
+    dropped: list[Dropped] = []
+    truths: list[bool] = []
+    for batch in sample.batches("Cutting out forests"):
+        if cutouts := keep_usable(cut, batch, dropped):
+            names, rows = zip(*cutouts, strict=True)
+            pixels.append(ForestPixels(np.cumsum([0, *(row.shape[1] for row in rows)]), *np.hstack(rows)))
+            labels.append(names)
+            truths += [label.is_true for label in names]
+    if not truths:
+        raise nothing_left("forest passed the cuts", dropped)
+    if any(truths) and not all(truths) and mean_flux is None:
+        raise LyaError("Only some of the continua are a mock's true ones: give mean_flux=, or one kind of continua.")
+
+    kind = "fitted" if continua is None else "true" if all(truths) else "supplied"
+    measured = kind == "supplied" and mean_flux is None
+    unknown: Unknown = "continuum" if continua is None else "mean flux" if measured else "nothing"
+    fit = fit_survey(pixels, len(truths), SurveyFit.start(unknown, rest_range, wave_range))
+
+    forests: Spool[list[Forest]] = Spool()
+    ids: list[Id] = []
+    breaks = []
+    for batch_pixels, batch_labels in zip(pixels, labels, strict=True):
+        if kept := _forests(batch_pixels, batch_labels, fit, dropped):
+            forests.append(kept)
+            breaks.append(len(ids))
+            ids += [forest.id for forest in kept]
+    if not ids:
+        raise nothing_left("forest has a positive continuum", dropped)
+    settings = {"continuum": kind, "rest_range": rest_range, "wave_range": wave_range, **cuts}
+    return Deltas(
+        ids,
+        partial(_unspool, forests, breaks),
+        settings | {"keep_bal": keep_bal, "simulated": sample.simulated},
+        fit=fit,
+        breaks=breaks,
+        dropped=dropped,
+        notes=[f"the fit {'converged' if fit.converged else 'was still moving'} after {fit.iterations} iterations"],
+    )
+
+
+def _mean_snr(flux: Array, ivar: Array) -> float:
+    """NaN, which passes any cut, where nothing was measured."""
+    count = np.count_nonzero(ivar)
+    return float(flux @ np.sqrt(ivar) / count) if count else np.nan
+
+
+def _forests(pixels: ForestPixels, labels: Sequence[_Label], fit: SurveyFit, dropped: list[Dropped]) -> list[Forest]:
+    columns = (np.split(column, pixels.starts[1:-1]) for column in (pixels.wave, *fit.apply(pixels)))
+    kept = []
+    for label, wave, expected, delta, ivar, weight in zip(labels, *columns, strict=True):
+        if ivar.any():
+            kept.append(Forest(label.id, label.z, wave, delta, ivar, weight, expected, *label[2:5]))
+        else:
+            dropped.append(Dropped(label.id, "the fitted continuum is not positive"))
+    return kept
+
+
+def _unspool(spool: Spool[list[Forest]], breaks: list[int], positions: Sequence[int]) -> list[Forest]:
+    found = []
+    for batch, wanted in groupby(positions, key=lambda position: bisect_right(breaks, position) - 1):
+        forests = spool[batch]
+        found += [forests[position - breaks[batch]] for position in wanted]
+    return found

@@ -1,0 +1,70 @@
+"""From the transmission matrix to τ_eff, for any number of resampled surveys at once."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..constants import Array
+from ..display import progress
+from ..errors import LyaError
+from ..resample import ratio
+from ..sample import stream
+from .transmission import CLIP_ROUNDS, CLIP_SIGMA, TransmissionMatrix
+
+# How often each survey counts each quasar → its τ_eff in each bin, NaN where it has none.
+Estimate = Callable[[Array], Array]
+COUNTS_AT_ONCE = 4_000_000
+
+
+def mean_flux(matrix: TransmissionMatrix) -> Estimate:
+    sums = np.hstack([matrix.weight * matrix.mean, matrix.weight])
+    return lambda counts: _minus_log(ratio(*np.hsplit(counts @ sums, 2)))
+
+
+def turner2024(matrix: TransmissionMatrix) -> Estimate:
+    """The 3σ-clipped mean over quasars of each one's −ln of its 3σ-clipped mean transmission."""
+    columns = []
+    for tau in np.where(matrix.weight > 0, _minus_log(matrix.clipped_mean), np.nan).T:
+        quasars = np.argsort(tau)[: np.isfinite(tau).sum()]
+        columns.append((quasars, tau[quasars]))
+    return lambda counts: np.transpose([_clipped_mean(tau, counts[:, quasars]) for quasars, tau in columns])
+
+
+ESTIMATORS = {"mean flux": mean_flux, "turner2024": turner2024}
+
+
+def bootstrap_covariance(estimate: Estimate, size: int, in_bin: Array, resamplings: int, seed: int) -> Array:
+    if not 10 <= resamplings <= 1_000_000:
+        raise LyaError(f"resamplings must be from 10 to 1,000,000, not {resamplings}.")
+    rng = stream(seed, "bootstrap")
+    at_once = max(COUNTS_AT_ONCE // size, 1)
+    taus = []
+    for done in progress(range(0, resamplings, at_once), "Resampling"):
+        draws = rng.integers(size, size=(min(at_once, resamplings - done), size))
+        taus.append(estimate(np.array([np.bincount(draw, minlength=size) for draw in draws], float)))
+    surveys = np.concatenate(taus)
+    defined = np.isfinite(surveys).sum(axis=0)
+    offsets = np.nan_to_num(surveys - ratio(np.nansum(surveys, axis=0), defined))
+    # Resampling n objects gives (n − 1) / n of their mean's variance.
+    offsets *= np.sqrt(ratio(in_bin, np.maximum(in_bin - 1, 0) * np.maximum(defined - 1, 0)))
+    return offsets.T @ offsets
+
+
+def _minus_log(flux: Array) -> Array:
+    return -np.log(np.where(flux > 0, flux, np.nan))
+
+
+def _clipped_mean(ordered: Array, counts: Array) -> Array:
+    """Clipping sorted values only trims their ends, so running sums give every round's moments."""
+    surveys = np.arange(len(counts))
+    running = np.zeros((3, len(counts), len(ordered) + 1))
+    for power in range(3):
+        np.cumsum(counts * ordered**power, axis=1, out=running[power, :, 1:])
+    low, high = np.zeros(len(counts), int), np.full(len(counts), len(ordered))
+    for _ in range(CLIP_ROUNDS + 1):
+        count, total, squares = running[:, surveys, high] - running[:, surveys, low]
+        mean = ratio(total, count)
+        reach = CLIP_SIGMA * np.sqrt(np.maximum(ratio(squares, count) - mean**2, 1e-18))
+        low = np.maximum(low, np.searchsorted(ordered, mean - reach))
+        high = np.maximum(np.minimum(high, np.searchsorted(ordered, mean + reach, "right")), low)
+    return np.where(count > 0, mean, np.nan)

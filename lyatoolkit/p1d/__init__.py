@@ -1,0 +1,1 @@
+"""The forest's one-dimensional power spectrum."""

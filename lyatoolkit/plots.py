@@ -1,0 +1,134 @@
+"""The `.plot()` of spectra, continua, deltas, τ_eff and P1D."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import published
+from .constants import Array, Curve
+from .continuum.continua import Continua
+from .continuum.restframe import REST_WAVE
+from .continuum.stacks import Grid, MeanStack
+from .display import simulated_label
+from .forest.deltas import Deltas
+from .forest.optical_depth import OpticalDepth
+from .p1d.result import PowerSpectrum
+from .plotting import BLUE, GREEN, GREY, INK, ORANGE, RED, flux_limits, flux_unit, holoviews, smoothed, styled
+from .spectrum import Spectrum
+
+OBSERVED = ("wave", "observed wavelength (Å)")
+REST = ("rest", "rest wavelength (Å)")
+PUBLISHED_TAU = {
+    "Turner et al. 2024": ("tau_turner2024", ORANGE),
+    "Becker et al. 2013": ("tau_becker2013", GREEN),
+    "Faucher-Giguère et al. 2008": ("tau_faucher_giguere2008", GREY),
+}
+PUBLISHED_POWER = {"DESI DR1": ("p1d_desi_dr1", ORANGE), "eBOSS": ("p1d_chabanier2019", GREEN)}
+
+
+def plot_spectrum(spectrum: Spectrum) -> Any:
+    hv = holoviews()
+    unit, label = flux_unit(spectrum.flux)
+    flux = smoothed(spectrum.flux / unit, spectrum.good, 1)
+    error = np.where(spectrum.good, spectrum.sigma / unit, np.nan)
+    plot = hv.Curve((spectrum.wave, flux), [OBSERVED], [("flux", label)], label="flux").opts(color=INK, line_width=1)
+    plot *= hv.Curve((spectrum.wave, error), label="error").opts(color=ORANGE, line_width=1)
+    return styled(plot, f"{spectrum.id}{simulated_label(spectrum.simulated)}", ylim=flux_limits(flux))
+
+
+def plot_continua(continua: Continua) -> Any:
+    hv = holoviews()
+    shapes = np.array([continuum.values for continuum in continua.values()])
+    bands = np.percentile(shapes / shapes[:, [np.searchsorted(REST_WAVE, 1280)]], [2.5, 16, 50, 84, 97.5], axis=0)
+    axis = ("relative", "continuum / its value at 1280 Å")
+    layers = [
+        hv.Area((REST_WAVE, bands[low], bands[-1 - low]), [REST], [axis, "top"], label=label).opts(
+            color=BLUE, alpha=alpha, line_width=0
+        )
+        for low, label, alpha in ((0, "95%", 0.15), (1, "68%", 0.35))
+    ]
+    layers.append(hv.Curve((REST_WAVE, bands[2]), label="median").opts(color=BLUE))
+    return styled(hv.Overlay(layers), f"{len(continua):,} continua{simulated_label(continua.settings['simulated'])}")
+
+
+def plot_deltas(deltas: Deltas) -> Any:
+    """The mean δ against wavelength, which should be flat, and the curves that the fit found."""
+    hv = holoviews()
+    stack = MeanStack(Grid((3000, 10_000), 20))
+    for forest in deltas:
+        stack.add(forest.wave, forest.delta, forest.weight)
+    seen = stack.weight > 0
+    mean = hv.Curve((stack.grid.centres[seen], stack.total[seen] / stack.weight[seen] - 1), [OBSERVED], ["mean δ"])
+    panels = {"Stack of δ": mean}
+    if fit := deltas.fit:
+        rest, wave, variance = (grid.centres for grid in fit.grids)
+        low, high = mean.range(0)
+        inside, sampled = (variance > low - 60) & (variance < high + 60), (wave > low) & (wave < high)
+        if fit.unknown == "continuum":
+            panels["Mean continuum"] = hv.Curve((rest, fit.mean_continuum), [REST], ["mean continuum"])
+        elif fit.unknown == "mean flux":
+            panels["Mean flux"] = hv.Curve((wave[sampled], fit.mean_flux[sampled]), [OBSERVED], ["mean flux"])
+        panels["Noise correction"] = hv.Curve((variance[inside], fit.eta[inside]), [OBSERVED], ["η"])
+        panels["Forest variance"] = hv.Curve((variance[inside], fit.var_lss[inside]), [OBSERVED], ["σ² LSS"])
+    label = simulated_label(deltas.simulated)
+    return hv.Layout([styled(plot, title + label, 400, 240, color=BLUE) for title, plot in panels.items()]).cols(2)
+
+
+def plot_optical_depth(result: OpticalDepth, mean_flux: Curve | None) -> Any:
+    hv = holoviews()
+    table, axes = result.table, ([("z", "absorber redshift")], [("tau", "effective optical depth")])
+    layers = []
+    for label, (name, colour) in PUBLISHED_TAU.items():
+        values = published.table(name)
+        layers.append(hv.Curve((values["z"], values["tau"]), *axes, label=label).opts(color=colour, line_width=1.5))
+    z = np.linspace(table["z"][0] - 0.15, table["z"][-1] + 0.15)
+    if mean_flux is not None:
+        layers.append(
+            hv.Curve((z, -np.log(mean_flux(z))), label="the mock's input").opts(color=RED, line_dash="dashed")
+        )
+    if result.corrections:
+        raw = hv.Scatter((table["z"], table["tau_raw"]), label="measured, raw")
+        layers.append(raw.opts(color=BLUE, fill_color="white", size=7))
+    layers += _measured(
+        table["z"], table["tau"], table["err_total"], "measured" + ", corrected" * bool(result.corrections)
+    )
+    top = 1.25 * max(np.max(table["tau_raw"] + table["err_total"]), 0.1)
+    title = f"τ_eff from {result.settings['quasars']:,} quasars{simulated_label(result.settings['simulated'])}"
+    return styled(hv.Overlay(layers), title, legend_position="right", xlim=(z[0], z[-1]), ylim=(0, top))
+
+
+def plot_power(result: PowerSpectrum, truth: Callable[[Array, float], Array] | None) -> Any:
+    hv = holoviews()
+    panels: list[Any] = []
+    for rows in result.table.group_by("z").groups:
+        z, k = float(rows["z"][0]), np.asarray(rows["k"])
+        axes = ([("k", "k (s/km)")], [(f"power_{z}", "k P / π")])
+        layers = _measured(k, k * rows["power"] / np.pi, k * rows["error"] / np.pi, "measured", axes)
+        for label, (name, colour) in PUBLISHED_POWER.items():
+            values = published.table(name)
+            values = values[np.isclose(values["z"], z)]
+            if len(values):
+                line = hv.Curve((values["k"], values["k"] * values["power"] / np.pi), label=label)
+                layers.append(line.opts(color=colour, line_width=1.5))
+        if truth is not None:
+            fine = np.geomspace(k[0] / 1.2, k[-1] * 1.2)
+            line = hv.Curve((fine, fine * truth(fine, z) / np.pi), label="the mock's input")
+            layers.append(line.opts(color=RED, line_dash="dashed"))
+        top = 1.9 * np.max(k * (rows["power"] - rows["error"]) / np.pi, initial=0.01 * ((1 + z) / 3) ** 4 * 3)
+        title = f"z = {z:g}{simulated_label(result.settings['simulated'])}"
+        title += f", blinding: {result.blinding}" if result.blinding else ""
+        limits = {"xlim": (k[0] / 1.3, k[-1] * 1.3), "ylim": (0, top)}
+        legend = {"show_legend": not panels, "legend_position": "top_left", "fontsize": {"legend": 8}}
+        legend["legend_opts"] = {"spacing": -4, "padding": 2, "margin": 2, "border_line_alpha": 0}
+        ticks = [(tick, f"{tick:g}") for tick in (0.001, 0.003, 0.01, 0.03, 0.1)]
+        panels.append(styled(hv.Overlay(layers), title, 320, 280, logx=True, xticks=ticks, **limits, **legend))
+    return hv.Layout(panels).cols(3).opts(shared_axes=False)
+
+
+def _measured(x: Array, y: Array, error: Array, label: str, axes: tuple[Any, ...] = ()) -> list[Any]:
+    hv = holoviews()
+    return [
+        hv.Scatter((x, y), *axes, label=label).opts(color=BLUE, size=6),
+        hv.ErrorBars((x, y, error)).opts(color=BLUE, lower_head=None, upper_head=None),
+    ]

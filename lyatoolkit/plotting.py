@@ -1,0 +1,63 @@
+"""The look that every plot shares, and HoloViews set up to work offline."""
+
+import sys
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from .constants import Array
+from .resample import ratio
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, RED, GREEN, ORANGE, PINK = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7"
+INK, GREY, PALE = "#222222", "#8a8f98", "#c9cdd4"
+
+
+def load_plotting() -> Any:
+    """Put the plotting code into the notebook's page, so that nothing comes from the network."""
+    import holoviews as hv
+
+    in_notebook = "ipykernel" in sys.modules
+    hv.extension("bokeh", **({"inline": True, "logo": False} if in_notebook else {}))
+    hv.renderer("bokeh").webgl = False  # it does not redraw in every browser
+    return hv
+
+
+@cache
+def holoviews() -> Any:
+    import holoviews as hv
+
+    if "bokeh" in hv.Store.loaded_backends():
+        return hv
+    return load_plotting()
+
+
+def styled(plot: Any, title: str, width: int = 760, height: int = 360, **options: Any) -> Any:
+    """Titles may hold a user's text, so HoloViews must not format them, nor Bokeh typeset them."""
+    plain = title.replace("{", "{{").replace("}", "}}").replace("$", "\N{WORD JOINER}$").replace("\\", "∖")
+    return plot.opts(title=plain, width=width, height=height, show_grid=True, active_tools=[], **options)
+
+
+def smoothed(flux: Array, good: Array, width: int) -> Array:
+    """A running mean of the good pixels, and NaN at the masked ones."""
+    from scipy.ndimage import uniform_filter1d
+
+    mean = ratio(uniform_filter1d(np.where(good, flux, 0), width), uniform_filter1d(good.astype(float), width))
+    return np.where(good, mean, np.nan)
+
+
+def flux_limits(flux: Array) -> tuple[float, float]:
+    """Limits that show the spectrum rather than its spikes."""
+    flux = flux[np.isfinite(flux)]
+    top = 1.25 * np.percentile(flux, 99.5) if flux.size else 0
+    return (-0.1 * top, top) if top > 0 else (-1, 1)
+
+
+def flux_unit(flux: Array) -> tuple[float, str]:
+    """A power of ten that makes cgs fluxes readable, and the axis label that goes with it."""
+    level = np.median(np.abs(flux[flux != 0])) if flux.any() else 1
+    if 1e-3 < level < 1e4:
+        return 1.0, "flux"
+    power = int(np.floor(np.log10(level)))
+    return 10.0**power, f"flux / 10{str(power).translate(str.maketrans('-0123456789', '⁻⁰¹²³⁴⁵⁶⁷⁸⁹'))}"
