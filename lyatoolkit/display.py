@@ -36,7 +36,7 @@ class Summarised:
     def _repr_html_(self) -> str:
         title, *facts = map(escape, self._lines())
         table: Table | None = getattr(self, "table", None)
-        rows = "" if table is None else "".join(table.pformat(html=True, max_lines=26, max_width=-1))
+        rows = "" if table is None else "".join(table.pformat(html=True, max_lines=27, max_width=-1))
         items = "".join(f"<li>{fact}</li>" for fact in facts)
         # JupyterLab would otherwise typeset whatever lies between two dollar signs in a name.
         return f'<div class="tex2jax_ignore mathjax_ignore"><b>{title}</b><ul>{items}</ul>{rows}</div>'

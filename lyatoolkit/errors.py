@@ -28,7 +28,7 @@ def tally(dropped: Iterable[Dropped], most: int = 8) -> list[str]:
     counts = Counter(item.reason for item in dropped)
     example = {item.reason: item.id for item in reversed(dropped)}
     lines = [
-        f"{example[reason]}: {reason}" if count == 1 else f"{count} × {reason} (first: {example[reason]})"
+        f"{example[reason]}: {reason}" if count == 1 else f"{count} × {reason} (e.g. {example[reason]})"
         for reason, count in counts.most_common(most)
     ]
     return lines + ([f"and {len(counts) - most} more reasons"] if len(counts) > most else [])

@@ -93,7 +93,7 @@ def plot_optical_depth(result: OpticalDepth, mean_flux: Curve | None) -> Any:
     layers += _measured(
         table["z"], table["tau"], table["err_total"], "measured" + ", corrected" * bool(result.corrections)
     )
-    top = 1.25 * max(np.max(table["tau_raw"] + table["err_total"]), 0.1)
+    top = 1.25 * max(np.max(table["tau_raw"] + table["err_total"]), 2.5e-3 * (1 + z[-1]) ** 3.6)
     title = f"τ_eff from {result.settings['quasars']:,} quasars{simulated_label(result.settings['simulated'])}"
     return styled(hv.Overlay(layers), title, legend_position="right", xlim=(z[0], z[-1]), ylim=(0, top))
 

@@ -1,6 +1,5 @@
 """The look that every plot shares, and HoloViews set up to work offline."""
 
-import sys
 from functools import cache
 from typing import Any
 
@@ -14,23 +13,48 @@ BLUE, RED, GREEN, ORANGE, PINK = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#c
 INK, GREY, PALE = "#222222", "#8a8f98", "#c9cdd4"
 
 
-def load_plotting() -> Any:
-    """Put the plotting code into the notebook's page, so that nothing comes from the network."""
-    import holoviews as hv
+def load_plotting() -> None:
+    """Put Bokeh into the notebook's page, so that plots need nothing from the network.
 
-    in_notebook = "ipykernel" in sys.modules
-    hv.extension("bokeh", **({"inline": True, "logo": False} if in_notebook else {}))
-    hv.renderer("bokeh").webgl = False  # it does not redraw in every browser
-    return hv
+    HoloViews' own display goes through Panel, which asks a CDN for style sheets even when set to inline.
+    """
+    from bokeh.embed import components
+    from IPython import get_ipython
+    from IPython.display import display_html
+
+    hv = _with_backend()
+
+    def display(plot: Any) -> None:
+        if plot.traverse(specs=[hv.HoloMap]):
+            raise NotImplementedError  # IPython then tries HoloViews' own display, which has the sliders
+        script, place = components(hv.render(plot, "bokeh"))
+        display_html(place + script, raw=True)
+
+    if shell := get_ipython():
+        display_html(f"<script>if (!window.Bokeh) {{{bokeh_script()}\n}}</script>", raw=True)
+        shell.display_formatter.ipython_display_formatter.for_type(hv.core.Dimensioned, display)
+
+
+def bokeh_script() -> str:
+    from bokeh.util.paths import static_path
+
+    return (static_path() / "js" / "bokeh.min.js").read_text(encoding="utf-8")
+
+
+def holoviews() -> Any:
+    """HoloViews, ready to draw. It takes seconds to import, so it waits until a plot is asked for."""
+    if not _with_backend.cache_info().currsize:
+        load_plotting()
+    return _with_backend()
 
 
 @cache
-def holoviews() -> Any:
+def _with_backend() -> Any:
     import holoviews as hv
 
-    if "bokeh" in hv.Store.loaded_backends():
-        return hv
-    return load_plotting()
+    hv.renderer("bokeh").webgl = False  # it does not redraw in every browser
+    hv.Store.set_current_backend("bokeh")
+    return hv
 
 
 def styled(plot: Any, title: str, width: int = 760, height: int = 360, **options: Any) -> Any:

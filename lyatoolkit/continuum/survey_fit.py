@@ -4,7 +4,7 @@ A forest's expected flux is `shape × mean continuum × mean flux × (a + b Λ)`
 and each (a, b). With continua supplied as `shape`, only the mean flux can be left to find.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -84,11 +84,13 @@ class SurveyFit:
 
 def fit_survey(batches: Iterable[ForestPixels], count: int, fit: SurveyFit) -> SurveyFit:
     """Alternate between each of `count` forests and the survey's curves until the curves stand still."""
-    for _ in progress(range(MAX_ITERATIONS), "Fitting continua"):
-        fit = improve(batches, count, fit)
-        if fit.converged:
-            break
-    return fit
+
+    def rounds(fit: SurveyFit) -> Iterator[SurveyFit]:
+        while not fit.converged and fit.iterations < MAX_ITERATIONS:
+            yield (fit := improve(batches, count, fit))
+
+    *_, last = progress(rounds(fit), "Fitting continua")
+    return last
 
 
 def improve(batches: Iterable[ForestPixels], count: int, fit: SurveyFit) -> SurveyFit:

@@ -72,7 +72,7 @@ def train_lycan(
         network_input(training.flux, training.ivar),
         training.continuum,
         validation_data=(network_input(validation.flux, validation.ivar), validation.continuum),
-        batch_size=64,
+        batch_size=128,
         epochs=epochs,
         callbacks=[stop],
         verbose=2 if verbose else 0,

@@ -157,6 +157,8 @@ def _segment(notes: tuple[str, ...], wave: Array, flux: Array, ivar: Array, cont
     keep = keep[np.argsort(wave[keep], kind="stable")]
     if (repeated := np.diff(wave[keep]) == 0).any():
         raise LyaError(f"the wavelength {wave[keep][1:][repeated][0]:g} appears twice; keep one row for each pixel")
+    if unknown := np.isnan(wave).sum():
+        notes += (f"left out {unknown} rows without a wavelength",)
     stored = continuum[keep] if np.isfinite(continuum).any() else None
     return Spectrum(wave[keep], flux[keep], ivar[keep], stored_continuum=stored, notes=notes)
 

@@ -53,6 +53,7 @@ def read_text_table(path: FilePath, known: Collection[str], unnamed: tuple[str, 
     lines = contents(path, MAX_TEXT_BYTES).decode("utf-8-sig").splitlines()
     if lines and lines[0].startswith("# %ECSV"):
         return _from_ecsv(lines)
+    _join_quoted(lines)
     start, labels, separator = _find_header(lines, known) or _find_numbers(lines, unnamed)
     keys = [column_key(label) for label in labels]
     # Of LASTNIGHT and LAST_NIGHT, the first is read.
@@ -94,6 +95,15 @@ def from_table(table: Table, wanted: Collection[str] | None = None) -> TextTable
             cells[key] = ["" if v is None else (v.decode() if isinstance(v, bytes) else str(v)).strip() for v in values]
     units = {column_key(name): str(getattr(table[name], "unit", None) or "") for name in table.colnames}
     return TextTable(cells, units, str(dict(table.meta)), list(range(1, len(table) + 1)))
+
+
+def _join_quoted(lines: list[str]) -> None:
+    """Spreadsheets quote a cell that holds line breaks. Its later lines join the first, and stay as blanks."""
+    for number, line in enumerate(lines):
+        if line.count('"') % 2 and re.search(r'(^|[,;\t])"([^"]|"")*$', line):
+            later = range(number + 1, min(number + 50, len(lines)))
+            end = next((n + 1 for n in later if lines[n].count('"') % 2), number + 1)
+            lines[number:end] = [" ".join(lines[number:end])] + [""] * (end - number - 1)
 
 
 def _from_ecsv(lines: list[str]) -> TextTable:

@@ -1,4 +1,4 @@
-"""Quasars: DESI's redshifts and magnitudes, and continua of a broken power law with emission lines."""
+"""Quasars: DESI's redshifts and magnitudes, and continua of a broken power law with emission lines and iron."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -51,7 +51,7 @@ def draw_quasar(z: float, r_magnitude: float, rng: np.random.Generator) -> Quasa
 
 def _rest_flux(slopes: Array, centres: Array, equivalent_widths: Array, sigmas: Array) -> Array:
     rest = _rest_grid()
-    emission = np.ones(len(rest))
+    emission = 1 + _iron()
     bounds = np.searchsorted(rest, [centres - 5 * sigmas, centres + 5 * sigmas]).T.tolist()
     heights = equivalent_widths / (np.sqrt(2 * np.pi) * sigmas)
     for (low, high), centre, height, sigma in zip(bounds, centres, heights, sigmas, strict=True):
@@ -62,6 +62,12 @@ def _rest_flux(slopes: Array, centres: Array, equivalent_widths: Array, sigmas: 
 @cache
 def _rest_grid() -> Array:
     return np.concatenate([np.arange(500, 900, 2.0), np.arange(900, 2000, 0.25), np.arange(2000, 3400, 1.0)])
+
+
+@cache
+def _iron() -> Array:
+    iron = table("iron_emission")
+    return np.interp(_rest_grid(), iron["wave"], iron["emission"])
 
 
 @cache

@@ -1,0 +1,41 @@
+import pytest
+from playwright.sync_api import expect
+from support import LONG_IDS
+
+DRAWN = """() => Object.values(Bokeh.index).filter(view => view.el?.isConnected)
+    .map(view => view.model.renderers?.[0]?.data_source?.data.flux?.[100]).find(value => value !== undefined)"""
+
+
+@pytest.mark.parametrize("real", [False, True], ids=["mocks", "boss"])
+def test_quickstart_draws_every_plot_offline(lab, request, real):
+    folder = request.getfixturevalue("data") / "survey/sdss_spectra" if real else None
+    lab.open(
+        "00_quickstart.ipynb",
+        **({"files": str(folder), "catalog": str(folder / "index.csv")} if real else {}),
+    )
+    lab.run_all()
+    panels = lab.evaluate("len(set(p1d.table['z']))")
+    expect(lab.page.locator(".bk-Figure")).to_have_count(1 + 1 + 4 + panels)
+    lab.page.get_by_role("button", name="Next").click()
+    expect(lab.page.locator(".widget-html b")).to_contain_text(lab.evaluate("str(spectra.ids[1])"))
+
+
+def test_the_browser_keeps_names_as_text_and_its_place_after_a_reload(lab):
+    lab.open_cells(
+        "import numpy as np, lyatoolkit as lya, lyawidgets\n"
+        "wave = np.arange(4000.0, 4300)\n"
+        f"ids = [*{LONG_IDS}, '<i>$x$</i>']\n"
+        "lyawidgets.SpectrumBrowser([lya.Spectrum(wave, 0 * wave + n, wave, 2.5, id) for n, id in enumerate(ids, 1)])"
+    )
+    lab.run_all()
+    caption = lab.page.locator(".widget-html b")
+    lab.page.get_by_placeholder("Find an id").fill(str(LONG_IDS[1]))
+    lab.page.keyboard.press("Enter")
+    expect(caption).to_have_text(str(LONG_IDS[1]))
+    lab.page.get_by_role("button", name="Next").click()
+    expect(caption).to_have_text("<i>$x$</i>")
+    lab.reload()
+    lab.page.wait_for_function(f"() => window.Bokeh && ({DRAWN})() === 3")
+    lab.page.get_by_placeholder("Find an id").fill("nobody")
+    lab.page.keyboard.press("Enter")
+    expect(lab.page.get_by_role("alert").filter(has_text="nobody is not among")).to_be_visible()

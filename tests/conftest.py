@@ -1,0 +1,36 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from support import unavailable
+
+import lyatoolkit as lya
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Real spectra and peers' results, which are not part of the repository."""
+    folder = Path(os.environ.get("LYATOOLKIT_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        unavailable("no reference data: set LYATOOLKIT_TEST_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def boss(data):
+    folder = data / "survey" / "sdss_spectra"
+    return list(lya.read_spectra(folder, folder / "index.csv"))
+
+
+@pytest.fixture(scope="session")
+def mocks():
+    return list(lya.mock_survey(400, seed=11))
+
+
+@pytest.fixture(scope="session")
+def lycan():
+    return lya.LyCAN.pretrained()

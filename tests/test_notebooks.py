@@ -1,0 +1,33 @@
+import json
+
+import papermill
+import pytest
+from support import NOTEBOOKS
+
+import lyatoolkit as lya
+
+
+def run(name, folder, **parameters):
+    notebook = papermill.execute_notebook(NOTEBOOKS / name, None, parameters, cwd=folder, progress_bar=False)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert not [output.text for output in outputs if output.get("name") == "stderr" and "Warning" in output.text]
+
+
+@pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+def test_notebooks_start_with_their_parameters_and_hold_no_outputs(path):
+    cells = json.loads(path.read_text(encoding="utf-8"))["cells"]
+    assert cells[0]["metadata"]["tags"] == ["parameters"]
+    assert not any(cell.get("outputs") for cell in cells)
+
+
+def test_quickstart_on_mocks(tmp_path):
+    run("00_quickstart.ipynb", tmp_path)
+    tau = lya.OpticalDepth.load(tmp_path / "results/simulated_tau_eff.fits")
+    assert tau.settings["simulated"]
+    assert lya.PowerSpectrum.load(tmp_path / "results/simulated_p1d.fits").settings["forests"] > 500
+
+
+def test_quickstart_on_real_boss_quasars(tmp_path, data):
+    folder = data / "survey/sdss_spectra"
+    run("00_quickstart.ipynb", tmp_path, files=str(folder), catalog=str(folder / "index.csv"))
+    assert list(lya.OpticalDepth.load(tmp_path / "results/tau_eff.fits").table["z"][:3]) == [2.15, 2.45, 2.75]

@@ -1,0 +1,12 @@
+"""Interactive views for lyatoolkit's notebooks. The science stays in lyatoolkit."""
+
+from lyatoolkit.plotting import load_plotting
+
+from .browser import SpectrumBrowser
+
+__all__ = ["SpectrumBrowser", "setup"]
+
+
+def setup() -> None:
+    """Load the plotting code into the page. Call it once, near the top of a notebook."""
+    load_plotting()

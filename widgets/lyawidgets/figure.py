@@ -1,0 +1,35 @@
+"""A Bokeh figure inside ipywidgets that works offline and shows its current state after a page reload."""
+
+from pathlib import Path
+from typing import Any
+
+from anywidget import AnyWidget
+from ipywidgets import VBox
+from jupyter_bokeh import BokehModel
+
+from lyatoolkit.plotting import bokeh_script
+
+
+class _Beacon(AnyWidget):
+    _esm = Path(__file__).with_name("figure.js")
+
+
+class LiveFigure(VBox):
+    """A BokehModel keeps the data that it was made with, so each new view gets a new one."""
+
+    children: tuple[Any, ...]
+
+    def __init__(self, figure: Any) -> None:
+        self.figure = figure
+        self._beacon = _Beacon()
+        self._beacon.on_msg(self._on_message)
+        super().__init__([self._beacon], layout={"width": "100%"})
+
+    def _on_message(self, beacon: _Beacon, message: dict[str, str], _buffers: list[bytes]) -> None:
+        if message["event"] == "no bokeh":
+            beacon.send({"bokeh": bokeh_script()})
+            return
+        stale = self.children[1:]
+        self.children = (beacon, BokehModel(self.figure))
+        for model in stale:
+            model.close()
