@@ -1,12 +1,14 @@
 """Galactic extinction."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from .constants import Array
 
 R_V = 3.1
+SFD_RECALIBRATION = 0.86
 
 
 def dust_transmission(wave: Array, ebv: float | None) -> Array:
@@ -14,6 +16,24 @@ def dust_transmission(wave: Array, ebv: float | None) -> Array:
     if not ebv:
         return np.ones(np.shape(wave))
     return np.exp(-0.4 * np.log(10) * R_V * ebv * np.interp(wave, *_extinction_curve()))
+
+
+def reddening_from_map(ra: float, dec: float) -> float | None:
+    """E(B−V) of Schlafly and Finkbeiner (2011), if the user has dustmaps and its SFD map."""
+    from astropy.coordinates import SkyCoord
+
+    query = _dust_map()
+    return None if query is None else SFD_RECALIBRATION * float(query(SkyCoord(ra, dec, unit="deg")))
+
+
+@cache
+def _dust_map() -> Any:
+    try:
+        from dustmaps.sfd import SFDQuery
+
+        return SFDQuery()
+    except (ImportError, OSError):
+        return None
 
 
 @cache

@@ -8,17 +8,20 @@ import numpy as np
 from . import published
 from .constants import Array, Curve
 from .continuum.continua import Continua
+from .continuum.handfit.selection import CosSelection
+from .continuum.library import ContinuumLibrary
 from .continuum.restframe import REST_WAVE
 from .continuum.stacks import Grid, MeanStack
 from .display import simulated_label
 from .forest.deltas import Deltas
 from .forest.optical_depth import OpticalDepth
 from .p1d.result import PowerSpectrum
-from .plotting import BLUE, GREEN, GREY, INK, ORANGE, RED, flux_limits, flux_unit, holoviews, smoothed, styled
+from .plotting import BLUE, GREEN, GREY, INK, ORANGE, PALE, RED, flux_limits, flux_unit, holoviews, smoothed, styled
 from .spectrum import Spectrum
 
 OBSERVED = ("wave", "observed wavelength (Å)")
 REST = ("rest", "rest wavelength (Å)")
+RELATIVE = ("relative", "continuum / its value at 1280 Å")
 PUBLISHED_TAU = {
     "Turner et al. 2024": ("tau_turner2024", ORANGE),
     "Becker et al. 2013": ("tau_becker2013", GREEN),
@@ -41,15 +44,36 @@ def plot_continua(continua: Continua) -> Any:
     hv = holoviews()
     shapes = np.array([continuum.values for continuum in continua.values()])
     bands = np.percentile(shapes / shapes[:, [np.searchsorted(REST_WAVE, 1280)]], [2.5, 16, 50, 84, 97.5], axis=0)
-    axis = ("relative", "continuum / its value at 1280 Å")
     layers = [
-        hv.Area((REST_WAVE, bands[low], bands[-1 - low]), [REST], [axis, "top"], label=label).opts(
+        hv.Area((REST_WAVE, bands[low], bands[-1 - low]), [REST], [RELATIVE, "top"], label=label).opts(
             color=BLUE, alpha=alpha, line_width=0
         )
         for low, label, alpha in ((0, "95%", 0.15), (1, "68%", 0.35))
     ]
     layers.append(hv.Curve((REST_WAVE, bands[2]), label="median").opts(color=BLUE))
     return styled(hv.Overlay(layers), f"{len(continua):,} continua{simulated_label(continua.settings['simulated'])}")
+
+
+def plot_selection(selection: CosSelection) -> Any:
+    hv = holoviews()
+    edges, given, passed = selection.redshift_histogram()
+    bars = [
+        hv.Histogram((edges, counts), ["redshift"], ["objects"], label=label).opts(color=colour, line_color="white")
+        for label, counts, colour in (("given", given, PALE), ("passed", passed, BLUE))
+    ]
+    return styled(hv.Overlay(bars), f"Redshifts{simulated_label(selection.given.simulated)}", 500, 280)
+
+
+def plot_library(library: ContinuumLibrary) -> Any:
+    hv = holoviews()
+    layers = [
+        hv.Path(
+            [(REST_WAVE, row) for row in np.where(where, library.continuum, np.nan)], [REST, RELATIVE], label=label
+        ).opts(color=colour, alpha=0.5, show_legend=True)
+        for label, where, colour in (("fitted", library.covered, BLUE), ("extended", ~library.covered, ORANGE))
+    ]
+    title = f"{len(library)} rest-frame continua{simulated_label(library.simulated)}"
+    return styled(hv.Overlay(layers), title, ylim=(0, np.nanpercentile(library.continuum, 99.7)))
 
 
 def plot_deltas(deltas: Deltas) -> Any:

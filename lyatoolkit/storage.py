@@ -43,7 +43,7 @@ class Stored:
     """A result as it is on disk: named tables and arrays, its settings, and what it dropped."""
 
     kind: str
-    parts: Mapping[str, Table | Array]
+    parts: Mapping[str, Any]
     settings: dict[str, Any] = field(default_factory=dict)
     dropped: Sequence[Dropped] = ()
 

@@ -34,3 +34,11 @@ def mocks():
 @pytest.fixture(scope="session")
 def lycan():
     return lya.LyCAN.pretrained()
+
+
+@pytest.fixture(scope="session")
+def cos_scoring_set(data):
+    """Real COS quasars that span rest 1075–1440 Å and are not BL Lacs. Nothing was tuned on them."""
+    folder = data / "uv" / "cos_danforth2016"
+    spectra = lya.read_spectra(folder / "spectra", folder / "catalog.csv")
+    return [s for s in spectra if s.rest_wave[0] <= 1075 and s.rest_wave[-1] >= 1440 and not s.meta["bl_lac"]]

@@ -31,3 +31,13 @@ def test_quickstart_on_real_boss_quasars(tmp_path, data):
     folder = data / "survey/sdss_spectra"
     run("00_quickstart.ipynb", tmp_path, files=str(folder), catalog=str(folder / "index.csv"))
     assert list(lya.OpticalDepth.load(tmp_path / "results/tau_eff.fits").table["z"][:3]) == [2.15, 2.45, 2.75]
+
+
+@pytest.mark.parametrize("real", [False, True], ids=["simulated", "real"])
+def test_cos_continua(tmp_path, request, real):
+    folder = request.getfixturevalue("data") / "uv/cos_danforth2016" if real else None
+    named = {"files": str(folder / "spectra"), "catalog": str(folder / "catalog.csv")} if real else {}
+    run("01_cos_continua.ipynb", tmp_path, **named)
+    library = lya.ContinuumLibrary.load(tmp_path / "results" / f"{'' if real else 'simulated_'}cos_library.fits")
+    assert len(library) > 15
+    assert library.objects["automatic"].all()

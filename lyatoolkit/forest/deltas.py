@@ -4,8 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..constants import Array, FilePath, Id
+import numpy as np
+
+from ..constants import LYA, Array, Curve, FilePath, Id
 from ..continuum.survey_fit import SurveyFit
+from ..errors import LyaError
 from ..resolution import Resolution
 from ..sample import Sample
 
@@ -50,6 +53,19 @@ class Deltas(Sample[Forest]):
         self.settings = settings
         self.blinding = blinding
         self.fit = fit
+
+    def mean_continuum(self, mean_flux: Curve) -> tuple[Array, Array]:
+        """Rest wavelengths, and the mean shape of the continua that span them, freed of `mean_flux(z)`."""
+        low, high = self.settings["rest_range"]
+        rest = np.linspace(low, high, 161)
+        shapes = [
+            np.interp(rest * (1 + forest.z), forest.wave, np.log(forest.continuum / mean_flux(forest.wave / LYA - 1)))
+            for forest in self
+            if forest.continuum is not None and np.ptp(forest.wave) > 0.97 * np.ptp(rest) * (1 + forest.z)
+        ]
+        if not shapes:
+            raise LyaError("No forest spans the whole rest range.")
+        return rest, np.exp(np.median([shape - shape.mean() for shape in shapes], axis=0))
 
     def plot(self) -> Any:
         from ..plots import plot_deltas

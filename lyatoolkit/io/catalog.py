@@ -128,6 +128,7 @@ def _build(table: TextTable) -> Catalog:
         keys["file"] = [file["file"] if folders[str(file["file"])] == 1 else None for file in files]
     if name := first(NAME):
         keys["name"] = [name_key(cell) for cell in table.cells[name]]
+        facts["name"] = np.array([cell or None for cell in table.cells[name]], object)
     if not keys:
         raise LyaError(f"nothing to match by (TARGETID, THING_ID, PLATE-MJD-FIBERID, FILE or NAME); {found}")
 

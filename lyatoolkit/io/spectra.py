@@ -60,8 +60,8 @@ def read_spectrum(path: FilePath, z: float | None = None, *, id: Id | None = Non
 def read_spectra(paths: Paths, catalog: FilePath | Table | None = None) -> Sample[Spectrum]:
     """Spectra from files, folders or patterns. Each file is checked now, and read again when needed.
 
-    With a catalogue, only its objects are kept, at its redshifts. An object is counted once: its COS
-    files are joined, and of other repeats the one with the highest S/N stays. See `.dropped` for the rest.
+    With a catalogue, only its objects are kept, at its redshifts. An object is counted once: of DESI and
+    SDSS repeats the one with the highest S/N stays, and other files are joined. See `.dropped` for the rest.
     """
     files = list_files(paths, SUFFIXES)
     if catalog is not None and not isinstance(catalog, Table):
@@ -129,7 +129,10 @@ def _catalogued(target: Target, catalog: Catalog | None, own_file: Path | None) 
         row = catalog.match(target.keys | (file_keys(own_file) if own_file else {}))
         if row is None:
             raise Unusable("not in the catalogue")
-        target = _with_facts(target, catalog.facts_of(row))
+        facts = catalog.facts_of(row)
+        if (name := facts.pop("name", None)) and "name" in target.keys:
+            target = replace(target, id=name, named_after_file=False)  # programmes spell one object differently
+        target = _with_facts(target, facts)
     as_redshift(target.facts.get("z"))
     return target
 
@@ -157,7 +160,7 @@ def _by_object(sources: list[_Source]) -> list[list[_Source]]:
 
 def _without_repeats(sources: list[_Source], dropped: list[Dropped]) -> list[_Source]:
     sources = sorted(sources, key=lambda source: -source.signal)
-    joinable = all(source.target.facts.get("instrument") == "COS" for source in sources)
+    joinable = not any(source.target.facts.get("instrument") in ("DESI", "SDSS") for source in sources)
     kept: list[_Source] = []
     for source in sources:
         if not kept or (joinable and all(source.checksum != other.checksum for other in kept)):

@@ -40,13 +40,18 @@ def draw_quasar(z: float, r_magnitude: float, rng: np.random.Generator) -> Quasa
     # The r band stands for rest 1450 Å through the power law; the lines' trends need no better.
     m1450 = r_magnitude - 2.5 * slopes[1] * np.log10(6400 / (1450 * (1 + z)))
     luminosity = m1450 - np.interp(z, *_distance_modulus()) + M1450_TO_MI - PIVOT_MAGNITUDE
+    quasar = Quasar(z, r_magnitude, draw_rest_flux(slopes, luminosity, rng))
+    wave, response = _r_band()
+    return replace(quasar, flux=quasar.flux * 10 ** (-0.4 * r_magnitude) / (quasar(wave) @ response))
+
+
+def draw_rest_flux(slopes: Array, luminosity: float, rng: np.random.Generator) -> Array:
+    """`luminosity` is in magnitudes from the line table's, so that fainter is positive."""
     # As in simqso, one deviate moves all the centres, one all the strengths, and one all the widths.
     deviates = rng.standard_normal((3, 1))
     mean, trend, below, above = _line_trends()
     centre, log_width, log_sigma = mean + trend * luminosity + deviates * np.where(deviates < 0, below, above)
-    quasar = Quasar(z, r_magnitude, _rest_flux(slopes, centre, 10**log_width, 10**log_sigma))
-    wave, response = _r_band()
-    return replace(quasar, flux=quasar.flux * 10 ** (-0.4 * r_magnitude) / (quasar(wave) @ response))
+    return _rest_flux(slopes, centre, 10**log_width, 10**log_sigma)
 
 
 def _rest_flux(slopes: Array, centres: Array, equivalent_widths: Array, sigmas: Array) -> Array:

@@ -3,8 +3,10 @@
 from lyatoolkit.plotting import load_plotting
 
 from .browser import SpectrumBrowser
+from .editor.widget import ContinuumEditor
+from .selector import CosSelector
 
-__all__ = ["SpectrumBrowser", "setup"]
+__all__ = ["ContinuumEditor", "CosSelector", "SpectrumBrowser", "setup"]
 
 
 def setup() -> None:

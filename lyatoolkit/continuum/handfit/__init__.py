@@ -1,0 +1,1 @@
+"""Fitting continua by hand: choosing a sample, editing its knots, and keeping every edit."""

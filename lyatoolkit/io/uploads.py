@@ -1,0 +1,32 @@
+"""A folder of uploads, in which spectra and catalogues lie side by side."""
+
+from pathlib import Path
+
+from astropy.table import Table
+
+from ..constants import FilePath
+from ..errors import LyaError
+from ..sample import Sample
+from ..spectrum import Spectrum
+from .catalog import read_catalog
+from .files import Paths, list_files
+from .spectra import SUFFIXES, read_spectra
+
+
+def read_with_uploads(files: Paths | None, catalog: FilePath | Table | None, uploads: Path) -> Sample[Spectrum] | None:
+    """The named spectra and the uploaded ones, or None if there are neither.
+
+    The catalogue uploaded last stands in where none is named.
+    """
+    uploaded = sorted(filter(Path.is_file, uploads.glob("[!.]*")), key=lambda path: path.stat().st_mtime)
+    catalogs = [path for path in uploaded if _is_catalog(path)]
+    paths = [*([] if files is None else list_files(files, SUFFIXES)), *sorted(set(uploaded) - set(catalogs))]
+    return read_spectra(paths, catalogs[-1] if catalog is None and catalogs else catalog) if paths else None
+
+
+def _is_catalog(path: Path) -> bool:
+    try:
+        read_catalog(path)
+    except LyaError:
+        return False
+    return True
