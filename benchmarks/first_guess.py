@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 from linetools.analysis.continuum import find_continuum
+from peers import scoring_set, trusted_pixels
 
 import lyatoolkit as lya
-from lyatoolkit.constants import LYA
 
 FINDERS = {
     "lyatoolkit": lambda spectrum: lya.auto_continuum(spectrum)(spectrum.wave),
@@ -21,15 +21,11 @@ FINDERS = {
 
 
 def mean_error(spectrum, continuum):
-    """The published continua follow the Milky Way's trough and the airglow, so those are left out."""
-    published, wave = spectrum.stored_continuum, spectrum.wave
-    use = spectrum.good & (published > 0) & (np.abs(wave - LYA) > 25) & (np.abs(wave - 1304) > 4)
-    return np.abs(continuum[use] / published[use] - 1).mean()
+    use = trusted_pixels(spectrum)
+    return np.abs(continuum[use] / spectrum.stored_continuum[use] - 1).mean()
 
 
-folder = Path(sys.argv[1])
-spectra = lya.read_spectra(folder / "spectra", folder / "catalog.csv")
-scored = [s for s in spectra if s.rest_wave[0] <= 1075 and s.rest_wave[-1] >= 1440 and not s.meta["bl_lac"]]
+scored = scoring_set(Path(sys.argv[1]))
 for name, finder in FINDERS.items():
     start = time.perf_counter()
     errors = [mean_error(spectrum, finder(spectrum)) for spectrum in scored]

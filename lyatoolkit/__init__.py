@@ -1,14 +1,24 @@
 """From quasar spectra to continua, the effective optical depth and the Lyman-α 1D power spectrum."""
 
 from .continuum.auto import auto_continuum
+from .continuum.baselines import fit_baselines
 from .continuum.continua import Continua
+from .continuum.decisions import Decisions
+from .continuum.evaluation import Evaluation, evaluate
 from .continuum.handfit.exchange import from_xspectrum1d, linetools_example, to_xspectrum1d
 from .continuum.handfit.queue import FitQueue
 from .continuum.handfit.selection import CosCuts, select_cos
 from .continuum.knots import KnotContinuum
 from .continuum.library import ContinuumLibrary, build_library
 from .continuum.lycan import LyCAN
-from .continuum.training import TrainingSet, train_lycan
+from .continuum.network import NoiseAwareNetwork, PaperNetwork
+from .continuum.nmf import fit_nmf
+from .continuum.outliers import OutlierSearch
+from .continuum.red_sides import RedSides
+from .continuum.search import ArchitectureSearch, ablation_runs
+from .continuum.synthetic import SyntheticModel
+from .continuum.training import TrainingRun
+from .continuum.training_set import TrainingSet
 from .errors import LyaError
 from .forest.delta_files import read_deltas
 from .forest.deltas import Deltas, Forest
@@ -17,39 +27,56 @@ from .forest.optical_depth import OpticalDepth, measure_tau_eff
 from .io.spectra import read_spectra, read_spectrum
 from .mocks.cos import mock_cos_sample
 from .mocks.survey import mock_survey
+from .mocks.varied import VariedSpectra
 from .p1d.fft import p1d_fft
 from .p1d.result import PowerSpectrum
+from .recipes import paper_mix, shipped_library
 from .resample import coadd
 from .spectrum import Spectrum
 
 __all__ = [
+    "ArchitectureSearch",
     "Continua",
     "ContinuumLibrary",
     "CosCuts",
+    "Decisions",
     "Deltas",
+    "Evaluation",
     "FitQueue",
     "Forest",
     "KnotContinuum",
     "LyCAN",
     "LyaError",
+    "NoiseAwareNetwork",
     "OpticalDepth",
+    "OutlierSearch",
+    "PaperNetwork",
     "PowerSpectrum",
+    "RedSides",
     "Spectrum",
+    "SyntheticModel",
+    "TrainingRun",
     "TrainingSet",
+    "VariedSpectra",
+    "ablation_runs",
     "auto_continuum",
     "build_library",
     "coadd",
+    "evaluate",
     "extract_deltas",
+    "fit_baselines",
+    "fit_nmf",
     "from_xspectrum1d",
     "linetools_example",
     "measure_tau_eff",
     "mock_cos_sample",
     "mock_survey",
     "p1d_fft",
+    "paper_mix",
     "read_deltas",
     "read_spectra",
     "read_spectrum",
     "select_cos",
+    "shipped_library",
     "to_xspectrum1d",
-    "train_lycan",
 ]

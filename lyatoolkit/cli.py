@@ -4,21 +4,23 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from .continuum.training import TrainingSet, train_lycan
+from . import recipes
+from .continuum.library import ContinuumLibrary
 from .errors import LyaError
-from .mocks.survey import mock_survey
 
-TRAINING_SEED = 770_001  # far from the seeds that people type, so their mocks are new to the model
+RECIPES = {"best": recipes.best_run, "paper": recipes.paper_run}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="lyatoolkit")
     commands = parser.add_subparsers(required=True)
-    train = commands.add_parser("train", help="train LyCAN; the defaults reproduce the shipped model")
+    train = commands.add_parser("train", help="train LyCAN; the defaults make the shipped models")
     train.add_argument("output", help="the model file to write (FITS)")
-    train.add_argument("--spectra", type=int, default=40_000)
-    train.add_argument("--epochs", type=int, default=50)
-    train.add_argument("--seed", type=int, default=TRAINING_SEED)
+    train.add_argument("--model", choices=RECIPES, default="best")
+    train.add_argument("--library", help="a rest-frame library from notebook 01, in place of the shipped one")
+    train.add_argument("--checkpoints", help="a folder from which an interrupted run goes on")
+    for name in ("spectra", "epochs", "seed"):
+        train.add_argument(f"--{name}", type=int)
     train.set_defaults(run=_train)
     options = parser.parse_args(arguments)
     try:
@@ -28,7 +30,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _train(options: argparse.Namespace) -> None:
-    data = TrainingSet.from_mocks(mock_survey(options.spectra, options.seed), seed=options.seed)
-    model = train_lycan(data, epochs=options.epochs, seed=options.seed, verbose=True)
-    model.save(options.output)
-    print(model)
+    library = ContinuumLibrary.load(options.library) if options.library else recipes.shipped_library()
+    sizes = {name: value for name in ("spectra", "epochs", "seed") if (value := getattr(options, name)) is not None}
+    run = RECIPES[options.model](library, options.checkpoints, **sizes)
+    for entry in run.steps():
+        errors = ", ".join(f"{kind} {affe:.2%}" for kind, affe in entry["affe"].items())
+        print(f"epoch {len(run.history)}: {errors}; {run.seconds_left:.0f} s left", flush=True)
+    run.model().save(options.output)

@@ -20,15 +20,15 @@ def progress(items: Iterable[T], label: str) -> Iterable[T]:
 
 
 class Summarised:
-    """Gives a result its text and notebook forms from `_summary()`: a title, then facts."""
+    """Gives a result its text and notebook forms from `summary()`: a title, then facts."""
 
     dropped: Sequence[Dropped]
 
-    def _summary(self) -> list[str]:
+    def summary(self) -> list[str]:
         raise NotImplementedError
 
     def _lines(self) -> list[str]:
-        return self._summary() + [f"dropped {line}" for line in tally(self.dropped)]
+        return self.summary() + [f"dropped {line}" for line in tally(self.dropped)]
 
     def __repr__(self) -> str:
         return "\n  ".join(self._lines())

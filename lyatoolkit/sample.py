@@ -74,7 +74,7 @@ class Sample(Summarised, Generic[T]):
     def _positions(self) -> dict[Id, int]:
         return {id: position for position, id in enumerate(self.ids)}
 
-    def _summary(self) -> list[str]:
+    def summary(self) -> list[str]:
         return [f"{len(self):,} {self.noun}{simulated_label(self.simulated)}", *self.notes]
 
 

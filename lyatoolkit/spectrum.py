@@ -106,7 +106,7 @@ class Spectrum:
         return replace(self, notes=(*self.notes, note))
 
     def plot(self) -> Any:
-        from .plots import plot_spectrum
+        from .plots.results import plot_spectrum
 
         return plot_spectrum(self)
 

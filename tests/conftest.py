@@ -42,3 +42,18 @@ def cos_scoring_set(data):
     folder = data / "uv" / "cos_danforth2016"
     spectra = lya.read_spectra(folder / "spectra", folder / "catalog.csv")
     return [s for s in spectra if s.rest_wave[0] <= 1075 and s.rest_wave[-1] >= 1440 and not s.meta["bl_lac"]]
+
+
+@pytest.fixture(scope="session")
+def library():
+    return lya.shipped_library()
+
+
+@pytest.fixture(scope="session")
+def survey(mocks):
+    return lya.RedSides.of(mocks)
+
+
+@pytest.fixture(scope="session")
+def mix(library):
+    return lya.paper_mix(library, 1200, seed=9)

@@ -5,12 +5,14 @@ import pytest
 from support import NOTEBOOKS
 
 import lyatoolkit as lya
+from lyatoolkit import earlier
 
 
 def run(name, folder, **parameters):
     notebook = papermill.execute_notebook(NOTEBOOKS / name, None, parameters, cwd=folder, progress_bar=False)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert not [output.text for output in outputs if output.get("name") == "stderr" and "Warning" in output.text]
+    return outputs
 
 
 @pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
@@ -41,3 +43,35 @@ def test_cos_continua(tmp_path, request, real):
     library = lya.ContinuumLibrary.load(tmp_path / "results" / f"{'' if real else 'simulated_'}cos_library.fits")
     assert len(library) > 15
     assert library.objects["automatic"].all()
+
+
+@pytest.fixture
+def real_files(data):
+    cos, boss = data / "uv/cos_danforth2016", data / "survey/sdss_spectra"
+    paths = {
+        "cos_files": cos / "spectra",
+        "cos_catalog": cos / "catalog.csv",
+        "files": boss,
+        "catalog": boss / "index.csv",
+    }
+    return {name: str(path) for name, path in paths.items()}
+
+
+@pytest.mark.parametrize("real", [False, True], ids=["simulated", "real"])
+def test_outliers_feed_the_training_set(tmp_path, request, real):
+    for name in ("02_outliers.ipynb", "03_training_set.ipynb"):
+        run(name, tmp_path, **(request.getfixturevalue("real_files") if real else {}))
+    outliers = lya.Decisions.load(earlier.result_path(tmp_path / "results", "outliers.json", not real)).outliers
+    data = lya.TrainingSet.load(earlier.result_path(tmp_path / "results", "training_set.fits", not real))
+    assert len(data.ancestors) > 10
+    assert outliers
+    assert not set(outliers) & set(data.ancestors)
+
+
+def test_training(tmp_path):
+    run("04_train_lycan.ipynb", tmp_path)
+    assert len(list(tmp_path.glob("results/checkpoints/*.fits"))) == 4
+
+
+def test_evaluation_on_real_quasars(tmp_path, real_files):
+    assert "real COS" in str(run("05_evaluate_lycan.ipynb", tmp_path, **real_files))

@@ -53,7 +53,7 @@ class ContinuumLibrary(Summarised):
         gone = set(ids)
         if unknown := gone - {*self.ids, *(item.id for item in self.dropped)}:
             raise LyaError(f"{unknown.pop()!r} is not in the library.")
-        keep = np.array([id not in gone for id in self.ids])
+        keep = np.array([id not in gone for id in self.ids], bool)
         return replace(
             self,
             ids=[id for id in self.ids if id not in gone],
@@ -63,7 +63,7 @@ class ContinuumLibrary(Summarised):
         )
 
     def plot(self) -> Any:
-        from ..plots import plot_library
+        from ..plots.results import plot_library
 
         return plot_library(self)
 
@@ -81,7 +81,7 @@ class ContinuumLibrary(Summarised):
         objects.remove_column("id")
         return cls(ids, objects, continuum, flux, ivar, covered > 0, stored.dropped)
 
-    def _summary(self) -> list[str]:
+    def summary(self) -> list[str]:
         automatic, dusty = self.objects["automatic"].sum(), np.sum(~self.objects["dereddened"])
         return [
             f"{len(self)} rest-frame continua{simulated_label(self.simulated)}",

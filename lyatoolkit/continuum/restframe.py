@@ -7,6 +7,7 @@ import numpy as np
 from ..constants import Array, Curve
 from ..dust import dust_transmission
 from ..errors import Unusable
+from ..lines import AIRGLOW
 from ..resample import rebin
 from ..spectrum import Spectrum
 
@@ -47,7 +48,10 @@ def red_side(spectrum: Spectrum) -> RedSide:
     # One masked neighbour on the blue side keeps the first bin inside the spectrum.
     pixels = slice(max(first - 1, 0), last + 1)
     wave = spectrum.wave[pixels]
-    flux, ivar = rebin(wave, spectrum.flux[pixels], spectrum.ivar[pixels] * (wave >= edges[0]), edges)
+    usable = wave >= edges[0]
+    for low, high in AIRGLOW.values():
+        usable[slice(*np.searchsorted(wave, [low, high]))] = False
+    flux, ivar = rebin(wave, spectrum.flux[pixels], spectrum.ivar[pixels] * usable, edges)
     dust = dust_transmission(RED_WAVE * (1 + z), spectrum.ebv)
     flux, ivar = flux / dust, ivar * dust**2
 
@@ -60,6 +64,12 @@ def red_side(spectrum: Spectrum) -> RedSide:
     if scale < 3 * np.sqrt(np.sum(1 / ivar[window])) / window.sum():
         raise Unusable("no significant flux around rest 1280 Å")
     return RedSide(flux / scale, ivar * scale**2, float(scale), z, spectrum.ebv)
+
+
+def on_red_grid(continua: Array) -> Array:
+    """From `REST_WAVE` to `RED_WAVE`, whose pixels lie halfway between its points."""
+    red = continua[..., np.searchsorted(REST_WAVE, RED_EDGES[0] - STEP / 2) :]
+    return np.concatenate([(red[..., 1:] + red[..., :-1]) / 2, red[..., -1:]], axis=-1)
 
 
 def bridge_gaps(flux: Array, ivar: Array) -> Array:
@@ -80,10 +90,10 @@ def red_snr(ivar: Array) -> Array:
 
 
 def fractional_error(predicted: Array, truth: Array) -> Array:
-    """For each row, the mean of predicted / truth − 1 over rest 1040–1200 Å (FFE)."""
-    return np.nanmean(predicted[..., FOREST] / truth[..., FOREST] - 1, axis=-1)
+    """predicted / truth − 1 over rest 1040–1200 Å. Its mean is the FFE."""
+    return predicted[..., FOREST] / truth[..., FOREST] - 1
 
 
-def absolute_fractional_error(predicted: Array, truth: Array) -> Array:
-    """For each row, the mean of |predicted / truth − 1| over rest 1040–1200 Å (AFFE)."""
-    return np.nanmean(np.abs(predicted[..., FOREST] / truth[..., FOREST] - 1), axis=-1)
+def affe(predicted: Array, truth: Array) -> Array:
+    """For each row, the absolute fractional flux error in the forest (Turner et al. 2024, eq. 3)."""
+    return np.nanmean(np.abs(fractional_error(predicted, truth)), axis=-1)

@@ -68,7 +68,7 @@ class Deltas(Sample[Forest]):
         return rest, np.exp(np.median([shape - shape.mean() for shape in shapes], axis=0))
 
     def plot(self) -> Any:
-        from ..plots import plot_deltas
+        from ..plots.results import plot_deltas
 
         return plot_deltas(self)
 
@@ -78,6 +78,6 @@ class Deltas(Sample[Forest]):
 
         write_deltas(self, path)
 
-    def _summary(self) -> list[str]:
+    def summary(self) -> list[str]:
         blinding = [f"blinding: {self.blinding}"] if self.blinding else []
-        return [*super()._summary(), f"continua: {self.settings['continuum']}", *blinding]
+        return [*super().summary(), f"continua: {self.settings['continuum']}", *blinding]

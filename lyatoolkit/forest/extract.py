@@ -12,12 +12,12 @@ import numpy as np
 from ..constants import LYA, Array, Curve, Id
 from ..continuum.supplied import SuppliedContinua, continuum_of, is_true_continuum
 from ..continuum.survey_fit import ForestPixels, SurveyFit, Unknown, fit_survey
+from ..cuts import require_clean_quasar
 from ..errors import Dropped, LyaError, Unusable, nothing_left
 from ..resolution import Resolution
 from ..sample import Spectra, as_sample, keep_usable
 from ..spectrum import Spectrum
 from ..spool import Spool
-from .cuts import require_clean_quasar
 from .deltas import Deltas, Forest
 
 

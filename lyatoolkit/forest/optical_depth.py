@@ -37,7 +37,7 @@ class OpticalDepth(Summarised):
 
     def plot(self, mean_flux: Curve | None = None) -> Any:
         """With published values, and the τ_eff of a mock's true `mean_flux(z)` if given."""
-        from ..plots import plot_optical_depth
+        from ..plots.results import plot_optical_depth
 
         return plot_optical_depth(self, mean_flux)
 
@@ -49,7 +49,7 @@ class OpticalDepth(Summarised):
         stored = Stored.read(path, "tau")
         return cls(stored.parts["tau"], stored.parts["covariance"], stored.settings, stored.dropped)
 
-    def _summary(self) -> list[str]:
+    def summary(self) -> list[str]:
         return [
             f"τ_eff from {self.settings['quasars']:,} quasars{simulated_label(self.settings['simulated'])}",
             f"corrected for: {', '.join(self.corrections) or 'nothing'}",

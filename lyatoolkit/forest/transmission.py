@@ -8,11 +8,11 @@ import numpy as np
 
 from ..constants import LYA, Array
 from ..continuum.supplied import SuppliedContinua, continuum_of
+from ..cuts import require_clean_quasar
 from ..errors import Dropped, Unusable, nothing_left
 from ..resample import ratio
 from ..sample import Spectra, as_sample, keep_usable
 from ..spectrum import R_BAND, Spectrum
-from .cuts import require_clean_quasar
 
 CLIP_SIGMA = 3.0
 CLIP_ROUNDS = 5

@@ -37,7 +37,7 @@ class PowerSpectrum(Summarised):
 
     def plot(self, truth: Callable[[Array, float], Array] | None = None) -> Any:
         """A panel for each redshift, with published values, and a mock's `truth(k, z)` if given."""
-        from ..plots import plot_power
+        from ..plots.results import plot_power
 
         return plot_power(self, truth)
 
@@ -49,7 +49,7 @@ class PowerSpectrum(Summarised):
         stored = Stored.read(path, "P1D")
         return cls(stored.parts["p1d"], stored.parts["covariance"], stored.settings, stored.dropped)
 
-    def _summary(self) -> list[str]:
+    def summary(self) -> list[str]:
         settings = self.settings
         return [
             f"{settings['estimator']} P1D from {settings['forests']:,} forests{simulated_label(settings['simulated'])}",

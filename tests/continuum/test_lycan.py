@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from astropy.io import fits
 
 import lyatoolkit as lya
-from lyatoolkit.cli import main
-from lyatoolkit.continuum.network import Architecture
 from lyatoolkit.dust import dust_transmission
+from lyatoolkit.published import DATA
 
 FOREST = np.linspace(1040, 1200, 200)
 
@@ -20,11 +20,9 @@ def bright():
     return lya.mock_survey(1, seed=3, z_range=(2.7, 2.8), r_magnitude=19.5)[0]
 
 
-def test_the_network_is_that_of_table_1():
-    assert Architecture().build().count_params() == 169_851
-
-
-def test_flux_blueward_of_1216_changes_nothing(lycan, bright):
+@pytest.mark.parametrize("name", ["best", "paper"])
+def test_flux_blueward_of_1216_changes_nothing(name, bright):
+    lycan = lya.LyCAN.pretrained(name)
     blue = bright.rest_wave < 1216
     altered = replace(bright, flux=np.where(blue, 1e3, bright.flux), ivar=np.where(blue, 1e-3, bright.ivar))
     np.testing.assert_array_equal(forest_continuum(lycan, altered), forest_continuum(lycan, bright))
@@ -78,9 +76,58 @@ def test_continua_survive_saving(lycan, bright, tmp_path):
     np.testing.assert_array_equal(loaded["Å 1"].sigma(bright.wave), continua["Å 1"].sigma(bright.wave))
 
 
-def test_the_training_command_learns_and_repeats_itself(tmp_path, bright):
-    for name, epochs in (("a", "4"), ("b", "4"), ("brief", "1")):
-        main(["train", str(tmp_path / f"{name}.fits"), "--spectra", "300", "--epochs", epochs])
-    first, second, brief = (lya.LyCAN.load(tmp_path / f"{name}.fits") for name in ("a", "b", "brief"))
-    np.testing.assert_allclose(forest_continuum(first, bright), forest_continuum(second, bright), atol=1e-3)
-    assert first.card["test_affe"] < 0.7 * brief.card["test_affe"]
+def test_a_red_side_may_stop_at_1400_at_the_price_of_a_wider_error(lycan, bright):
+    kept = bright.rest_wave < 1401
+    short = lya.Spectrum(bright.wave[kept], bright.flux[kept], bright.ivar[kept], bright.z, "short")
+    continua, wave = lycan.predict([bright, short]), FOREST * (1 + bright.z)
+    assert np.abs(continua["short"](wave) / bright.truth.model(wave) - 1).mean() < 0.05
+    assert continua["short"].sigma(wave).mean() > continua[bright.id].sigma(wave).mean()
+
+
+def test_draws_are_whole_smooth_continua_with_the_stated_scatter(lycan, bright):
+    continuum, wave = lycan.predict([bright])[bright.id], FOREST * (1 + bright.z)
+    draws = continuum.draw(wave, 2000, seed=1)
+    np.testing.assert_allclose(draws.std(axis=0), continuum.sigma(wave), 0.08)
+    assert np.corrcoef(draws[:, 100], draws[:, 110])[0, 1] > 0.8
+    np.testing.assert_array_equal(draws[:2], continuum.draw(wave, 2, seed=1))
+
+
+def test_spectra_unlike_the_training_set_are_flagged(lycan, bright, mocks):
+    trough = np.abs(bright.rest_wave - 1500) < 25
+    odd = [replace(bright, id="BAL", flux=bright.flux * np.where(trough, 0.3, 1)), replace(bright, id="z", z=2.5)]
+    assert lycan.predict([bright, *odd]).unusual == ["BAL", "z"]
+    assert len(lycan.predict(mocks).unusual) <= 4
+
+
+@pytest.fixture(scope="module")
+def scores(lycan, library):
+    data = lya.paper_mix(library, 8000, seed=21)
+    return lya.evaluate({"LyCAN": lycan, **lya.fit_baselines(data)}, data)
+
+
+def test_the_network_beats_the_papers_baselines_by_40_percent(scores):
+    for kind in scores.kinds:
+        ours, pca, nmf, _ = scores.table[kind]
+        assert ours < 0.6 * min(pca, nmf)
+
+
+def test_errors_are_centred_and_their_bars_honest_in_every_bin(scores):
+    for by in ("z", "snr"):
+        assert np.all(np.abs(scores.binned("LyCAN", "mock", by)["mean_error"]) < 0.01)
+        for kind in scores.kinds:
+            bins = scores.binned("LyCAN", kind, by)
+            assert np.all(np.abs(bins["coverage"][bins["spectra"] > 150] - 0.68) < 0.05)
+
+
+def test_an_evaluation_survives_saving(scores, tmp_path):
+    scores.save(tmp_path / "scores.fits")
+    assert all(lya.Evaluation.load(tmp_path / "scores.fits").table == scores.table)
+
+
+def test_shipped_models_are_small_and_a_file_cannot_name_code_to_run(tmp_path):
+    assert all(path.stat().st_size < 4e6 for path in DATA.glob("lycan*.fits"))
+    with fits.open(DATA / "lycan.fits") as hdus:
+        hdus[0].header["SETTINGS"] = hdus[0].header["SETTINGS"].replace("NoiseAwareNetwork", "print")
+        hdus.writeto(tmp_path / "odd.fits")
+    with pytest.raises(lya.LyaError, match=r"odd\.fits"):
+        lya.LyCAN.load(tmp_path / "odd.fits")

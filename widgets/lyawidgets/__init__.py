@@ -1,12 +1,23 @@
 """Interactive views for lyatoolkit's notebooks. The science stays in lyatoolkit."""
 
-from lyatoolkit.plotting import load_plotting
+from lyatoolkit.plots.style import load_plotting
 
 from .browser import SpectrumBrowser
+from .dashboard import TrainingDashboard
 from .editor.widget import ContinuumEditor
+from .inspector import OutlierInspector
+from .search import SearchDashboard
 from .selector import CosSelector
 
-__all__ = ["ContinuumEditor", "CosSelector", "SpectrumBrowser", "setup"]
+__all__ = [
+    "ContinuumEditor",
+    "CosSelector",
+    "OutlierInspector",
+    "SearchDashboard",
+    "SpectrumBrowser",
+    "TrainingDashboard",
+    "setup",
+]
 
 
 def setup() -> None:

@@ -13,7 +13,7 @@ from lyatoolkit.constants import Id
 from lyatoolkit.continuum.supplied import continuum_of
 from lyatoolkit.display import simulated_label
 from lyatoolkit.errors import Unusable
-from lyatoolkit.plotting import BLUE, GREY, ORANGE, RED, flux_limits, flux_unit, smoothed
+from lyatoolkit.plots.style import BLUE, GREY, ORANGE, RED, flux_limits, flux_unit, smoothed
 from lyatoolkit.sample import Spectra, as_sample
 
 from .controls import Problem, button, text

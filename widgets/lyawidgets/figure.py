@@ -1,13 +1,15 @@
 """A Bokeh figure inside ipywidgets that works offline and shows its current state after a page reload."""
 
 from pathlib import Path
+from threading import RLock
 from typing import Any
 
 from anywidget import AnyWidget
+from bokeh.plotting import figure
 from ipywidgets import VBox
 from jupyter_bokeh import BokehModel
 
-from lyatoolkit.plotting import bokeh_script
+from lyatoolkit.plots.style import bokeh_script
 
 
 class _Beacon(AnyWidget):
@@ -21,6 +23,7 @@ class LiveFigure(VBox):
 
     def __init__(self, figure: Any) -> None:
         self.figure = figure
+        self.lock = RLock()  # two threads that change one figure at once lose points
         self._beacon = _Beacon()
         self._beacon.on_msg(self._on_message)
         super().__init__([self._beacon], layout={"width": "100%"})
@@ -29,7 +32,17 @@ class LiveFigure(VBox):
         if message["event"] == "no bokeh":
             beacon.send({"bokeh": bokeh_script()})
             return
-        stale = self.children[1:]
-        self.children = (beacon, BokehModel(self.figure))
-        for model in stale:
-            model.close()
+        with self.lock:
+            stale = self.children[1:]
+            self.children = (beacon, BokehModel(self.figure))
+            for model in stale:
+                model.close()
+
+
+def small_figure(title: str, x_label: str, **options: Any) -> Any:
+    """A panel without tools that takes the width it is given."""
+    plot = figure(
+        title=title, x_axis_label=x_label, tools="", toolbar_location=None, **{"sizing_mode": "stretch_width"} | options
+    )
+    plot.title.text_font_size = "10pt"
+    return plot

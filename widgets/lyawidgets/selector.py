@@ -14,7 +14,7 @@ from lyatoolkit.constants import FilePath
 from lyatoolkit.errors import tally
 from lyatoolkit.io.files import Paths
 from lyatoolkit.io.uploads import read_with_uploads
-from lyatoolkit.plotting import BLUE, PALE
+from lyatoolkit.plots.style import BLUE, PALE
 from lyatoolkit.sample import Sample, Spectra
 
 from .controls import Problem, button, html_table, text
@@ -94,7 +94,7 @@ class CosSelector(VBox):
         self._sliders["rest_range"].description = "Spans {:g}–{:g} Å".format(*cuts.rest_range)
         edges, given, passed = selection.redshift_histogram()
         self._bars.data = {"left": edges[:-1], "right": edges[1:], "given": given, "passed": passed}
-        title = repr(selection).splitlines()[0]
+        title = selection.summary()[0]
         unread = "".join(f"<br>Not read: {text(line)}" for line in tally(selection.given.dropped))
         self._summary.value = f'<div style="line-height:1.5"><b>{title}</b>{unread}</div>'
         table = selection.table

@@ -97,7 +97,7 @@ class FitQueue(Summarised):
         kept = (editor for editor in self if editor.fit.state != "rejected")
         return [export_fits(editor, Path(folder) / f"{file_stem(editor.fit.id)}.fits") for editor in kept]
 
-    def _summary(self) -> list[str]:
+    def summary(self) -> list[str]:
         counts = Counter(self.states())
         title = f"{len(self)} objects{simulated_label(self.spectra.simulated)}"
         return [title, ", ".join(f"{counts[state]} {state}" for state in STATES), *self.store.notices]

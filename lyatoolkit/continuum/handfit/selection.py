@@ -92,7 +92,7 @@ class CosSelection(Summarised):
         return edges, given, kept
 
     def plot(self) -> Any:
-        from ...plots import plot_selection
+        from ...plots.results import plot_selection
 
         return plot_selection(self)
 
@@ -100,7 +100,7 @@ class CosSelection(Summarised):
         ids = [id for id, why in zip(self.given.ids, self.verdicts, strict=True) if why in verdicts]
         return Sample(ids, partial(_find, self.given, ids), simulated=self.given.simulated)
 
-    def _summary(self) -> list[str]:
+    def summary(self) -> list[str]:
         return [f"{len(self.passed)} of {len(self.given)} objects pass{simulated_label(self.given.simulated)}"]
 
 

@@ -17,7 +17,7 @@ from lyatoolkit.continuum.handfit.exchange import fits_file
 from lyatoolkit.continuum.handfit.fit import Fit
 from lyatoolkit.continuum.handfit.store import Conflict, file_stem
 from lyatoolkit.lines import AIRGLOW, EMISSION, GALACTIC
-from lyatoolkit.plotting import flux_unit
+from lyatoolkit.plots.style import flux_unit
 from lyatoolkit.sample import Spectra
 
 from ..controls import describe

@@ -1,7 +1,7 @@
-"""Which quasars may be used for forest statistics at all."""
+"""Which quasars may be used for statistics at all."""
 
-from ..errors import Unusable
-from ..spectrum import Spectrum
+from .errors import Unusable
+from .spectrum import Spectrum
 
 
 def require_clean_quasar(spectrum: Spectrum, keep_bal: bool = False) -> None:

@@ -5,12 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from .constants import Array
-from .resample import ratio
+from ..constants import Array
+from ..resample import ratio
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, RED, GREEN, ORANGE, PINK = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7"
 INK, GREY, PALE = "#222222", "#8a8f98", "#c9cdd4"
+PALETTE = (BLUE, RED, GREEN, ORANGE, PINK, INK, GREY)
+
+SMALL_LEGEND = {
+    "fontsize": {"legend": 8},
+    "legend_opts": {"spacing": -4, "padding": 2, "margin": 2, "border_line_alpha": 0},
+}
+
+OBSERVED = ("wave", "observed wavelength (Å)")
+REST = ("rest", "rest wavelength (Å)")
+RELATIVE = ("relative", "continuum / its value at 1280 Å")
 
 
 def load_plotting() -> None:
@@ -61,6 +71,20 @@ def styled(plot: Any, title: str, width: int = 760, height: int = 360, **options
     """Titles may hold a user's text, so HoloViews must not format them, nor Bokeh typeset them."""
     plain = title.replace("{", "{{").replace("}", "}}").replace("$", "\N{WORD JOINER}$").replace("\\", "∖")
     return plot.opts(title=plain, width=width, height=height, show_grid=True, active_tools=[], **options)
+
+
+def spread_bands(rest: Array, rows: Array, axis: tuple[str, str], colour: str = BLUE) -> Any:
+    """The median of rows of a spectrum, and the ranges that hold 68% and 95% of them."""
+    hv = holoviews()
+    seen = np.isfinite(rows).any(axis=0)
+    rest, levels = rest[seen], np.nanpercentile(rows[:, seen], [2.5, 16, 50, 84, 97.5], axis=0)
+    bands = [
+        hv.Area((rest, levels[low], levels[-1 - low]), [REST], [axis, "top"], label=label).opts(
+            color=colour, alpha=alpha, line_width=0
+        )
+        for low, label, alpha in ((0, "95%", 0.15), (1, "68%", 0.35))
+    ]
+    return hv.Overlay([*bands, hv.Curve((rest, levels[2]), label="median").opts(color=colour)])
 
 
 def smoothed(flux: Array, good: Array, width: int) -> Array:

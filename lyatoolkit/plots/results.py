@@ -5,23 +5,38 @@ from typing import Any
 
 import numpy as np
 
-from . import published
-from .constants import Array, Curve
-from .continuum.continua import Continua
-from .continuum.handfit.selection import CosSelection
-from .continuum.library import ContinuumLibrary
-from .continuum.restframe import REST_WAVE
-from .continuum.stacks import Grid, MeanStack
-from .display import simulated_label
-from .forest.deltas import Deltas
-from .forest.optical_depth import OpticalDepth
-from .p1d.result import PowerSpectrum
-from .plotting import BLUE, GREEN, GREY, INK, ORANGE, PALE, RED, flux_limits, flux_unit, holoviews, smoothed, styled
-from .spectrum import Spectrum
+from .. import published
+from ..constants import Array, Curve
+from ..continuum.continua import Continua
+from ..continuum.handfit.selection import CosSelection
+from ..continuum.library import ContinuumLibrary
+from ..continuum.restframe import REST_WAVE
+from ..continuum.stacks import Grid, MeanStack
+from ..display import simulated_label
+from ..forest.deltas import Deltas
+from ..forest.optical_depth import OpticalDepth
+from ..p1d.result import PowerSpectrum
+from ..spectrum import Spectrum
+from .style import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    OBSERVED,
+    ORANGE,
+    PALE,
+    RED,
+    RELATIVE,
+    REST,
+    SMALL_LEGEND,
+    flux_limits,
+    flux_unit,
+    holoviews,
+    smoothed,
+    spread_bands,
+    styled,
+)
 
-OBSERVED = ("wave", "observed wavelength (Å)")
-REST = ("rest", "rest wavelength (Å)")
-RELATIVE = ("relative", "continuum / its value at 1280 Å")
 PUBLISHED_TAU = {
     "Turner et al. 2024": ("tau_turner2024", ORANGE),
     "Becker et al. 2013": ("tau_becker2013", GREEN),
@@ -41,17 +56,9 @@ def plot_spectrum(spectrum: Spectrum) -> Any:
 
 
 def plot_continua(continua: Continua) -> Any:
-    hv = holoviews()
     shapes = np.array([continuum.values for continuum in continua.values()])
-    bands = np.percentile(shapes / shapes[:, [np.searchsorted(REST_WAVE, 1280)]], [2.5, 16, 50, 84, 97.5], axis=0)
-    layers = [
-        hv.Area((REST_WAVE, bands[low], bands[-1 - low]), [REST], [RELATIVE, "top"], label=label).opts(
-            color=BLUE, alpha=alpha, line_width=0
-        )
-        for low, label, alpha in ((0, "95%", 0.15), (1, "68%", 0.35))
-    ]
-    layers.append(hv.Curve((REST_WAVE, bands[2]), label="median").opts(color=BLUE))
-    return styled(hv.Overlay(layers), f"{len(continua):,} continua{simulated_label(continua.settings['simulated'])}")
+    bands = spread_bands(REST_WAVE, shapes / shapes[:, [np.searchsorted(REST_WAVE, 1280)]], RELATIVE)
+    return styled(bands, f"{len(continua):,} continua{simulated_label(continua.settings['simulated'])}")
 
 
 def plot_selection(selection: CosSelection) -> Any:
@@ -143,8 +150,7 @@ def plot_power(result: PowerSpectrum, truth: Callable[[Array, float], Array] | N
         title = f"z = {z:g}{simulated_label(result.settings['simulated'])}"
         title += f", blinding: {result.blinding}" if result.blinding else ""
         limits = {"xlim": (k[0] / 1.3, k[-1] * 1.3), "ylim": (0, top)}
-        legend = {"show_legend": not panels, "legend_position": "top_left", "fontsize": {"legend": 8}}
-        legend["legend_opts"] = {"spacing": -4, "padding": 2, "margin": 2, "border_line_alpha": 0}
+        legend = {"show_legend": not panels, "legend_position": "top_left", **SMALL_LEGEND}
         ticks = [(tick, f"{tick:g}") for tick in (0.001, 0.003, 0.01, 0.03, 0.1)]
         panels.append(styled(hv.Overlay(layers), title, 320, 280, logx=True, xticks=ticks, **limits, **legend))
     return hv.Layout(panels).cols(3).opts(shared_axes=False)
