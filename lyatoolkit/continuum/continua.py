@@ -1,7 +1,9 @@
 """Predicted continua: one quasar's, and a sample's."""
 
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +12,7 @@ from astropy.table import Table
 from ..constants import Array, FilePath, Id
 from ..display import Summarised, simulated_label
 from ..errors import Dropped, LyaError
+from ..sample import stream
 from ..spectrum import angstroms
 from ..storage import Stored, as_json, from_json
 from .restframe import REST_WAVE, STEP
@@ -21,14 +24,21 @@ class PredictedContinuum:
 
     z: float
     values: Array  # on REST_WAVE
-    errors: Array
+    errors: Array  # fractional
+    modes: Array  # how the errors of different pixels go together
+    unusual: bool  # the red side is unlike anything in training, so the error bar cannot be trusted
 
     def __call__(self, wave: Array) -> Array:
         return self._at(wave, self.values)
 
     def sigma(self, wave: Array) -> Array:
-        """The 1σ error of the continuum, in flux units."""
-        return self._at(wave, self.errors)
+        """Half the 68% interval of the continuum, in flux units."""
+        return self._at(wave, np.abs(self.values) * self.errors)
+
+    def draw(self, wave: Array, n: int = 1, seed: int = 0) -> Array:
+        """`n` whole continua that the red side allows, a row each."""
+        pulls = stream(seed, "continuum draws", zlib.crc32(self.values.tobytes())).standard_normal((n, len(self.modes)))
+        return np.array([self._at(wave, self.values * np.exp(self.errors * pull)) for pull in pulls @ self.modes])
 
     def _at(self, wave: Array, values: Array) -> Array:
         rest = angstroms(wave) / (1 + self.z)
@@ -64,28 +74,44 @@ class Continua(Summarised, Mapping[Id, PredictedContinuum]):
     def __len__(self) -> int:
         return len(self._members)
 
+    @property
+    def unusual(self) -> list[Id]:
+        """Those whose red side is unlike the training set's: broad absorption, a wrong redshift, no quasar."""
+        return [id for id, member in self._members.items() if member.unusual]
+
     def plot(self) -> Any:
-        from ..plots import plot_continua
+        from ..plots.results import plot_continua
 
         return plot_continua(self)
 
     def save(self, path: FilePath) -> None:
         members = self._members.values()
         quasars = Table({"id": as_json(list(self)), "z": [member.z for member in members]})
+        quasars["unusual"] = [member.unusual for member in members]
         parts = {
             "quasars": quasars,
             "rest_wave": REST_WAVE,
             "continuum": np.array([member.values for member in members]),
-            "sigma": np.array([member.errors for member in members]),
+            "fractional_error": np.array([member.errors for member in members]),
+            "modes": next(iter(members)).modes,
         }
         Stored("continua", parts, self.settings, self.dropped).write(path)
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
         stored = Stored.read(path, "continua")
-        quasars, values, errors = (stored.parts[name] for name in ("quasars", "continuum", "sigma"))
-        members = map(PredictedContinuum, quasars["z"].tolist(), values, errors)
+        quasars, values, errors = (stored.parts[name] for name in ("quasars", "continuum", "fractional_error"))
+        members = map(
+            PredictedContinuum,
+            quasars["z"].tolist(),
+            values,
+            errors,
+            repeat(stored.parts["modes"]),
+            quasars["unusual"].tolist(),
+        )
         return cls(dict(zip(from_json(quasars["id"]), members, strict=True)), stored.settings, stored.dropped)
 
-    def _summary(self) -> list[str]:
-        return [f"{len(self):,} continua from {self.settings['model']}{simulated_label(self.settings['simulated'])}"]
+    def summary(self) -> list[str]:
+        title = f"{len(self):,} continua from {self.settings['model']}{simulated_label(self.settings['simulated'])}"
+        odd = self.unusual
+        return [title, *([f"{len(odd)} are unlike the training set (e.g. {odd[0]})"] if odd else [])]

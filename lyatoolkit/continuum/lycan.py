@@ -1,98 +1,113 @@
 """LyCAN: the forest's continuum, predicted from the spectrum redward of Lyman-α (Turner et al. 2024)."""
 
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from ..constants import Array, FilePath, Id
 from ..errors import Dropped, LyaError, Unusable, nothing_left
+from ..io.fitsfile import blaming
 from ..published import DATA
 from ..sample import Spectra, as_sample, keep_usable
 from ..spectrum import Spectrum
 from ..storage import Stored
+from .calibration import Calibration, misfit
 from .continua import Continua, PredictedContinuum
-from .network import Architecture
-from .restframe import RedSide, bridge_gaps, red_side, red_snr
+from .network import ARCHITECTURES, Architecture
+from .restframe import RED_WAVE, RedSide, red_side
 
-MIN_RED_COVERAGE = 0.8
-OUTPUT_SMOOTHING = 3.0  # pixels
+MIN_COVERAGE = 0.6  # of the range that a network needs
 CALL_SIZE = 64  # one shape for every call, so that Keras compiles once and batches do not matter
+SHIPPED = {"best": "lycan.fits", "paper": "lycan_paper.fits"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LyCAN:
-    """A trained network. `scatter` is its rms fractional error on validation spectra at each of `snr`."""
+    """A trained network, what its validation set showed of its errors, and a card that says how it was made."""
 
     architecture: Architecture
     network: Any
-    snr: Array
-    scatter: Array
+    calibration: Calibration
     card: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def pretrained(cls) -> Self:
-        """The model that ships in the package; `lyatoolkit train` reproduces it."""
-        return cls.load(DATA / "lycan.fits")
+    def pretrained(cls, name: str = "best") -> Self:
+        """A model that ships in the package: the "best", or the "paper"'s network. `lyatoolkit train` makes both."""
+        if name not in SHIPPED:
+            raise LyaError(f"The shipped models are {' and '.join(map(repr, SHIPPED))}, not {name!r}.")
+        return cls.load(DATA / SHIPPED[name])
 
     def predict(self, spectra: Spectra) -> Continua:
         """Continua over rest 1040–1600 Å, in each spectrum's own flux units, dust included."""
         sample = as_sample(spectra)
         members: dict[Id, PredictedContinuum] = {}
         dropped: list[Dropped] = []
+        prepare = partial(_covered_red_side, reach=self.architecture.shortest_red_side())
         for batch in sample.batches("Predicting continua"):
-            if not (sides := dict(keep_usable(_covered_red_side, batch, dropped))):
+            if not (sides := dict(keep_usable(prepare, batch, dropped))):
                 continue
             flux, ivar = np.array([(side.flux, side.ivar) for side in sides.values()]).swapaxes(0, 1)
-            for (id, side), relative, error in zip(sides.items(), *self.predict_rest(flux, ivar), strict=True):
-                units = side.units()
-                members[id] = PredictedContinuum(side.z, np.float32(units) * relative, np.float32(units) * error)
+            continua, errors = self.predict_rest(flux, ivar, np.array([side.z for side in sides.values()]))
+            unusual = misfit(flux, ivar, continua, errors) > self.calibration.misfit_limit
+            for (id, side), continuum, error, flag in zip(sides.items(), continua, errors, unusual, strict=True):
+                values = (continuum * side.units()).astype(np.float32)
+                members[id] = PredictedContinuum(side.z, values, error, self.calibration.modes, bool(flag))
         if not members:
             raise nothing_left("spectrum suits LyCAN", dropped)
-        return Continua(members, {"model": "LyCAN", "simulated": sample.simulated}, dropped)
+        return Continua(members, {"model": f"LyCAN ({self.architecture})", "simulated": sample.simulated}, dropped)
 
-    def predict_rest(self, flux: Array, ivar: Array) -> tuple[Array, Array]:
-        """Relative continua and their errors, for rows of normalised red sides."""
-        continua = run_network(self.network, flux, ivar)
-        nearest = np.abs(np.log(red_snr(ivar)[:, None] / self.snr)).argmin(axis=1)
-        return continua, np.abs(continua) * self.scatter[nearest]
+    def predict_rest(self, flux: Array, ivar: Array, z: Array) -> tuple[Array, Array]:
+        """Relative continua and their fractional errors, for rows of normalised red sides."""
+        outputs = run_network(self.network, self.architecture.encode(flux, ivar, z))
+        continua, errors = self.architecture.decode(outputs)
+        return continua, self.calibration.usual_errors(ivar) if errors is None else errors
 
     def save(self, path: FilePath) -> None:
-        weights = {f"weights_{layer:02}": array for layer, array in enumerate(self.network.get_weights())}
-        settings = {"architecture": asdict(self.architecture), "card": self.card}
-        Stored("LyCAN", {**weights, "snr": self.snr, "scatter": self.scatter}, settings).write(path)
+        settings = {"kind": type(self.architecture).__name__, "shape": asdict(self.architecture), "card": self.card}
+        calibration = {name: np.atleast_1d(values) for name, values in asdict(self.calibration).items()}
+        Stored("LyCAN", numbered("weights", self.network.get_weights()) | calibration, settings).write(path)
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
         """Model files hold only numbers, so loading one runs no code from it."""
         stored = Stored.read(path, "LyCAN")
-        shape = stored.settings["architecture"]
-        architecture = Architecture(tuple(shape["filters"]), shape["kernel"], tuple(shape["nodes"]))
-        network = architecture.build()
-        try:
-            network.set_weights([array for name, array in stored.parts.items() if name.startswith("weights")])
-        except ValueError as error:
-            raise LyaError(f"{path}: the weights do not fit the architecture") from error
-        return cls(architecture, network, stored.parts["snr"], stored.parts["scatter"], stored.settings["card"])
+        with blaming(path):
+            shape = {
+                name: tuple(size) if isinstance(size, list) else size for name, size in stored.settings["shape"].items()
+            }
+            architecture = ARCHITECTURES[stored.settings["kind"]](**shape)
+            network = architecture.build()
+            network.set_weights(unnumbered("weights", stored.parts))
+            snr, scatter, modes, limit = (stored.parts[name] for name in ("snr", "scatter", "modes", "misfit_limit"))
+            return cls(
+                architecture, network, Calibration(snr, scatter, modes, float(limit[0])), stored.settings["card"]
+            )
 
     def __repr__(self) -> str:
-        return f"LyCAN({self.network.count_params():,} parameters, {self.card})"
+        return f"LyCAN({self.architecture}, {self.network.count_params():,} parameters)"
 
 
-def network_input(flux: Array, ivar: Array) -> Array:
-    return bridge_gaps(flux, ivar).astype(np.float32)[..., None]
+def run_network(network: Any, inputs: Array) -> Array:
+    padded = np.concatenate([inputs, np.zeros((-len(inputs) % CALL_SIZE, *inputs.shape[1:]), inputs.dtype)])
+    calls = np.split(padded, len(padded) // CALL_SIZE)
+    return np.concatenate([network.predict_on_batch(call) for call in calls])[: len(inputs)]
 
 
-def run_network(network: Any, flux: Array, ivar: Array) -> Array:
-    from scipy.ndimage import gaussian_filter1d
-
-    padded = np.pad(network_input(flux, ivar), ((0, -len(flux) % CALL_SIZE), (0, 0), (0, 0)))
-    outputs = [network.predict_on_batch(call) for call in np.split(padded, len(padded) // CALL_SIZE)]
-    return gaussian_filter1d(np.concatenate(outputs)[: len(flux)], OUTPUT_SMOOTHING, mode="nearest")
+def numbered(name: str, arrays: list[Array]) -> dict[str, Array]:
+    return {f"{name}_{number:03}": np.atleast_1d(array) for number, array in enumerate(arrays)}
 
 
-def _covered_red_side(spectrum: Spectrum) -> tuple[Id, RedSide]:
+def unnumbered(name: str, parts: Any) -> list[Array]:
+    return [array for key, array in parts.items() if key.startswith(f"{name}_")]
+
+
+def _covered_red_side(spectrum: Spectrum, reach: float) -> tuple[Id, RedSide]:
     side = red_side(spectrum)
-    if np.mean(side.ivar > 0) < MIN_RED_COVERAGE:
-        raise Unusable(f"under {MIN_RED_COVERAGE:.0%} of rest 1216–1600 Å is measured")
+    good = side.ivar > 0
+    if RED_WAVE[good][-1] < reach - 2:
+        raise Unusable(f"ends before rest {reach:g} Å")
+    if np.mean(good[reach > RED_WAVE]) < MIN_COVERAGE:
+        raise Unusable(f"under {MIN_COVERAGE:.0%} of rest 1216–{reach:g} Å is measured")
     return spectrum.id, side

@@ -1,107 +1,191 @@
-"""Training LyCAN with the recipe of Turner et al. (2024), §4."""
+"""Training a network, an epoch at a time, so that it can be watched, stopped and resumed."""
 
-from dataclasses import dataclass, fields, replace
-from functools import partial
-from typing import Self
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from threading import Event
+from typing import Any
 
 import numpy as np
 
-from ..constants import C_KMS, Array
-from ..errors import Dropped, LyaError, nothing_left
-from ..sample import Spectra, as_sample, keep_usable, stream
-from ..spectrum import Spectrum
-from .lycan import LyCAN, network_input, run_network
-from .network import Architecture, load_keras
-from .restframe import absolute_fractional_error, red_side, red_snr
+from ..constants import Array, FilePath
+from ..display import progress
+from ..errors import LyaError
+from ..sample import stream
+from ..storage import Stored
+from .calibration import Calibration
+from .lycan import LyCAN, numbered, run_network, unnumbered
+from .network import Architecture, NoiseAwareNetwork, load_keras
+from .restframe import affe
+from .training_set import TrainingSet
 
-SPLIT = (0.65, 0.25, 0.10)  # training, test, validation
-SNR_BINS = 8
-
-
-@dataclass(frozen=True, eq=False)
-class TrainingSet:
-    """Normalised red sides and their true continua, a row each."""
-
-    flux: Array
-    ivar: Array
-    continuum: Array
-    z: Array
-
-    @classmethod
-    def from_mocks(cls, spectra: Spectra, redshift_error: float = 500.0, seed: int = 0) -> Self:
-        """Each mock is shown at a redshift that is off by about `redshift_error` km/s, as real ones are."""
-        dropped: list[Dropped] = []
-        example = partial(_example, redshift_error=redshift_error, seed=seed)
-        rows = [row for batch in as_sample(spectra).batches("Mocks") for row in keep_usable(example, batch, dropped)]
-        if not rows:
-            raise nothing_left("mock can be trained on", dropped)
-        return cls(*map(np.array, zip(*rows, strict=True)))
-
-    def __len__(self) -> int:
-        return len(self.flux)
-
-    def __getitem__(self, rows: Array | slice) -> Self:
-        return replace(self, **{column.name: getattr(self, column.name)[rows] for column in fields(self)})
-
-    def split(self, seed: int = 0) -> tuple[Self, Self, Self]:
-        """Training, test and validation sets, 65 : 25 : 10."""
-        order = stream(seed, "split").permutation(len(self))
-        training, test, validation = np.split(order, (np.cumsum(SPLIT[:2]) * len(self)).round().astype(int))
-        return self[training], self[test], self[validation]
+# Early stopping as in Turner et al. (2024), §4.2.
+WATCH_FROM, PATIENCE, MIN_GAIN = 20, 5, 1e-5
+MIN_SPECTRA = 100
+EXAMPLES = 3
 
 
-def train_lycan(
-    data: TrainingSet,
-    architecture: Architecture | None = None,
-    *,
-    epochs: int = 50,
-    seed: int = 0,
-    verbose: bool = False,
-) -> LyCAN:
-    """Adam on the mean squared error; from epoch 20, stop after five epochs that gain under 1e-5."""
-    training, test, validation = data.split(seed)
-    if len(validation) < 2 * SNR_BINS:
-        raise LyaError(f"Training needs at least {20 * SNR_BINS} spectra, not {len(data)}.")
-    keras = load_keras()
-    keras.utils.set_random_seed(seed)
-    architecture = architecture or Architecture()
-    network = architecture.build(seed)
-    network.compile(optimizer="adam", loss="mse")
-    stop = keras.callbacks.EarlyStopping(min_delta=1e-5, patience=5, start_from_epoch=20, restore_best_weights=True)
-    history = network.fit(
-        network_input(training.flux, training.ivar),
-        training.continuum,
-        validation_data=(network_input(validation.flux, validation.ivar), validation.continuum),
-        batch_size=128,
-        epochs=epochs,
-        callbacks=[stop],
-        verbose=2 if verbose else 0,
+class TrainingRun:
+    """One network on one data set. `history` has an entry for each finished epoch.
+
+    With a `folder`, each epoch leaves a checkpoint there, and the same run made again goes on from it.
+    `fresh(epoch)`, if given, supplies new training spectra for every epoch.
+    """
+
+    def __init__(
+        self,
+        data: TrainingSet,
+        architecture: Architecture | None = None,
+        folder: FilePath | None = None,
+        *,
+        epochs: int = 50,
+        seed: int = 0,
+        fresh: Callable[[int], TrainingSet] | None = None,
+    ) -> None:
+        if len(data) < MIN_SPECTRA or not 1 <= epochs <= 10_000:
+            raise LyaError(
+                f"Training needs {MIN_SPECTRA} spectra or more and 1 to 10,000 epochs, not {len(data)}, {epochs}."
+            )
+        self.data, self.architecture = data, architecture or NoiseAwareNetwork()
+        self.epochs, self.seed, self.fresh = epochs, seed, fresh
+        self.history: list[dict[str, Any]] = []
+        self.predictions: Array | None = None  # for `examples`
+        self._kept: dict[str, Array] = {}
+        recipe = repr((self.architecture, epochs, seed, fresh is None)).encode()
+        digest = zlib.crc32(recipe, data.checksum)
+        self.path = None if folder is None else Path(folder) / f"run-{digest:08x}.fits"
+        if self.path and self.path.exists():
+            stored = Stored.read(self.path, "checkpoint")
+            self.history, self.predictions = stored.settings["history"], stored.parts["predictions"]
+
+    @property
+    def validation(self) -> TrainingSet:
+        return self.data.part("validation", self.seed)
+
+    @property
+    def examples(self) -> TrainingSet:
+        return self.validation[self._example_rows]
+
+    @property
+    def best_epoch(self) -> int:
+        """Counted from 0: the last one, or with early stopping the last watched one that gained."""
+        if not self.architecture.stops_early or len(self.history) <= WATCH_FROM:
+            return len(self.history) - 1
+        best = WATCH_FROM
+        for epoch in range(WATCH_FROM, len(self.history)):
+            if self.history[epoch]["validation_loss"] < self.history[best]["validation_loss"] - MIN_GAIN:
+                best = epoch
+        return best
+
+    @property
+    def finished(self) -> bool:
+        return len(self.history) >= self.epochs or len(self.history) - 1 - self.best_epoch >= PATIENCE
+
+    @property
+    def seconds_left(self) -> float:
+        """At the pace of the last few epochs, if early stopping does not end the run."""
+        pace = np.median([entry["seconds"] for entry in self.history[-3:]]) if self.history else np.nan
+        return 0.0 if self.finished else float(pace * (self.epochs - len(self.history)))
+
+    def train(self, until: int | None = None) -> LyCAN:
+        for _ in progress(self.steps(until), "Epochs"):
+            pass
+        return self.model()
+
+    def steps(self, until: int | None = None, stop: Event | None = None) -> Iterator[dict[str, Any]]:
+        """Train, yielding each epoch's entry. An epoch that `stop` interrupts is done again on resuming."""
+        if self.finished or len(self.history) >= (until or self.epochs):
+            return
+        network = self._restored()
+        fixed = None if self.fresh else self._encoded(self.data.part("training", self.seed))
+        checked = self._encoded(self.validation)
+        while not self.finished and len(self.history) < (until or self.epochs):
+            started, epoch = time.perf_counter(), len(self.history)
+            inputs, truth = self._encoded(self.fresh(epoch)) if self.fresh else fixed  # type: ignore[misc]
+            size = min(self.architecture.batch, len(inputs))
+            order = stream(self.seed, "shuffle", epoch).permutation(len(inputs))
+            batches, losses = order[: len(order) // size * size].reshape(-1, size), []
+            for step, rows in enumerate(batches):
+                if stop and stop.is_set():
+                    return
+                rate = self.architecture.learning_rate((epoch + step / len(batches)) / self.epochs)
+                network.optimizer.learning_rate.assign(rate)
+                losses.append(float(network.train_on_batch(inputs[rows], truth[rows])))
+            if not np.isfinite(losses[-1]):
+                raise LyaError("The loss is no longer finite: check the training set for NaN or non-positive continua.")
+            entry = {"loss": float(np.mean(losses)), **self._validate(network, *checked)}
+            self._record(network, entry | {"seconds": time.perf_counter() - started})
+            yield self.history[-1]
+
+    def model(self) -> LyCAN:
+        """The network at its best epoch, with its errors calibrated on the validation set."""
+        if not self.history:
+            raise LyaError("This run has not finished an epoch yet.")
+        network, validation = self.architecture.build(), self.validation
+        network.set_weights(unnumbered("best", self._state))
+        continua, errors = self.architecture.decode(run_network(network, self._encoded(validation)[0]))
+        card = {
+            "spectra": len(self.data),
+            "kinds": self.data.kinds,
+            "ancestors": self.data.ancestors,
+            "seed": self.seed,
+        }
+        card |= {"epochs": len(self.history), "validation_affe": self.history[self.best_epoch]["affe"]}
+        return LyCAN(self.architecture, network, Calibration.measure(validation, continua, errors), card)
+
+    @property
+    def _state(self) -> dict[str, Array]:
+        """Weights stay on disk where they can, since a search has hundreds of runs."""
+        return dict(Stored.read(self.path, "checkpoint").parts) if self.path and self.history else self._kept
+
+    @cached_property
+    def _example_rows(self) -> Array:
+        return np.linspace(0, len(self.validation) - 1, EXAMPLES).astype(int)
+
+    def _encoded(self, rows: TrainingSet) -> tuple[Array, Array]:
+        return self.architecture.encode(rows.flux, rows.ivar, rows.z), rows.continuum.astype(np.float32, copy=False)
+
+    def _restored(self) -> Any:
+        network = self.architecture.build(self.seed)
+        network.compile(load_keras().optimizers.Adam(), loss=self.architecture.loss)
+        network.optimizer.build(network.trainable_variables)
+        if self.history:
+            network.set_weights(unnumbered("weights", state := self._state))
+            for variable, saved in zip(network.optimizer.variables, unnumbered("adam", state), strict=True):
+                variable.assign(saved.reshape(variable.shape))
+        return network
+
+    def _validate(self, network: Any, inputs: Array, truth: Array) -> dict[str, Any]:
+        outputs = run_network(network, inputs)
+        continua = self.architecture.decode(outputs)[0]
+        errors, kind = affe(continua, truth), self.validation.kind
+        self.predictions = continua[self._example_rows]
+        return {
+            "validation_loss": float(np.mean(self.architecture.loss(truth, outputs))),
+            "affe": {name: float(np.median(errors[kind == name])) for name in self.validation.kinds},
+            **scores(errors, kind == "mock"),
+        }
+
+    def _record(self, network: Any, entry: dict[str, Any]) -> None:
+        state, self.history = self._state, [*self.history, entry]
+        weights = network.get_weights()
+        adam = [variable.numpy() for variable in network.optimizer.variables]
+        best = numbered("best", weights) if self.best_epoch == len(self.history) - 1 else {}
+        state = state | numbered("weights", weights) | numbered("adam", adam) | best
+        state["predictions"] = np.asarray(self.predictions)
+        if self.path:
+            settings = {"architecture": asdict(self.architecture), "history": self.history}
+            Stored("checkpoint", state, settings).write(self.path)
+        else:
+            self._kept = state
+
+
+def scores(errors: Array, is_mock: Array) -> dict[str, float]:
+    """Eq. 4 and 5: the synthetic spectra's and the mocks' median AFFE in quadrature, and their 1σ ranges."""
+    low, median, high = np.transpose(
+        [np.percentile(errors[rows], [16, 50, 84]) for rows in (is_mock, ~is_mock) if rows.any()]
     )
-
-    snr = red_snr(validation.ivar)
-    errors = run_network(network, validation.flux, validation.ivar) / validation.continuum - 1
-    bins = np.array_split(np.argsort(snr), SNR_BINS)
-    affe = absolute_fractional_error(run_network(network, test.flux, test.ivar), test.continuum)
-    return LyCAN(
-        architecture,
-        network,
-        snr=np.array([np.median(snr[rows]) for rows in bins]),
-        scatter=np.array([np.sqrt(np.mean(errors[rows] ** 2, axis=0)) for rows in bins]),
-        card={
-            "spectra": len(data),
-            "seed": seed,
-            "epochs": len(history.epoch),
-            "test_affe": float(np.median(affe)),
-        },
-    )
-
-
-def _example(spectrum: Spectrum, redshift_error: float, seed: int) -> tuple[Array, Array, Array, float]:
-    if spectrum.truth is None:
-        raise LyaError(f"{spectrum.id} has no true continuum to train on.")
-    shift = stream(seed, spectrum.id, "redshift error").normal(0, redshift_error / C_KMS)
-    side = red_side(replace(spectrum, z=spectrum.redshift + (1 + spectrum.redshift) * shift))
-    flux, ivar, continuum = (
-        array.astype(np.float32) for array in (side.flux, side.ivar, side.relative(spectrum.truth.model))
-    )
-    return flux, ivar, continuum, side.z
+    return {"m_score": float(np.linalg.norm(median)), "p_score": float(np.linalg.norm(high - low))}
