@@ -23,7 +23,10 @@ from .errors import LyaError
 from .forest.delta_files import read_deltas
 from .forest.deltas import Deltas, Forest
 from .forest.extract import extract_deltas
-from .forest.optical_depth import OpticalDepth, measure_tau_eff
+from .forest.masks import Masks
+from .forest.optical_depth import OpticalDepth, calibrate_tau_bias, measure_tau_eff, tau_eff_from
+from .forest.tau_fit import fit_power_law
+from .forest.transmission import Transmissions
 from .io.spectra import read_spectra, read_spectrum
 from .mocks.cos import mock_cos_sample
 from .mocks.survey import mock_survey
@@ -47,6 +50,7 @@ __all__ = [
     "KnotContinuum",
     "LyCAN",
     "LyaError",
+    "Masks",
     "NoiseAwareNetwork",
     "OpticalDepth",
     "OutlierSearch",
@@ -57,15 +61,18 @@ __all__ = [
     "SyntheticModel",
     "TrainingRun",
     "TrainingSet",
+    "Transmissions",
     "VariedSpectra",
     "ablation_runs",
     "auto_continuum",
     "build_library",
+    "calibrate_tau_bias",
     "coadd",
     "evaluate",
     "extract_deltas",
     "fit_baselines",
     "fit_nmf",
+    "fit_power_law",
     "from_xspectrum1d",
     "linetools_example",
     "measure_tau_eff",
@@ -78,5 +85,6 @@ __all__ = [
     "read_spectrum",
     "select_cos",
     "shipped_library",
+    "tau_eff_from",
     "to_xspectrum1d",
 ]

@@ -36,4 +36,6 @@ def _train(options: argparse.Namespace) -> None:
     for entry in run.steps():
         errors = ", ".join(f"{kind} {affe:.2%}" for kind, affe in entry["affe"].items())
         print(f"epoch {len(run.history)}: {errors}; {run.seconds_left:.0f} s left", flush=True)
-    run.model().save(options.output)
+    model = run.model()
+    model.save(options.output)  # so that nothing is lost if the calibration fails
+    recipes.calibrated(model, library, min(len(run.data), 12_000), run.seed).save(options.output)

@@ -44,3 +44,7 @@ class Summarised:
 
 def simulated_label(simulated: bool) -> str:
     return " (simulated)" if simulated else ""
+
+
+def blinding_note(blinding: str | None) -> list[str]:
+    return [f"blinding: {blinding}"] if blinding else []

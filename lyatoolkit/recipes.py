@@ -2,11 +2,13 @@
 
 from .constants import FilePath
 from .continuum.library import ContinuumLibrary
+from .continuum.lycan import LyCAN
 from .continuum.network import NoiseAwareNetwork, PaperNetwork
 from .continuum.red_sides import RedSides
 from .continuum.synthetic import SyntheticModel
 from .continuum.training import TrainingRun
 from .continuum.training_set import TrainingSet
+from .forest.optical_depth import calibrate_tau_bias
 from .mocks.survey import mock_survey
 from .mocks.varied import VariedSpectra
 from .published import DATA
@@ -44,3 +46,9 @@ def best_run(
         seed=seed,
         fresh=lambda epoch: source.draw(spectra, seed + 1 + epoch),
     )
+
+
+def calibrated(model: LyCAN, library: ContinuumLibrary, spectra: int = 12_000, seed: int = SEED) -> LyCAN:
+    """Its error bars and its bias in τ_eff, set on spectra that took no part in training."""
+    model = model.with_errors_scaled_to(paper_mix(library, spectra, seed + 1))
+    return calibrate_tau_bias(model, mock_survey(2 * spectra, seed + 2))

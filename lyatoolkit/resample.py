@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 
@@ -83,7 +84,7 @@ def coadd(parts: Sequence[Spectrum], smooth_weights: int = 1) -> Spectrum:
         wave=wave,
         flux=ratio(total, weight),
         ivar=ratio(weight**2, variance),
-        resolution=_mean_resolution(placed, len(wave)),
+        resolution=mean_resolution(placed, len(wave)),
         stored_continuum=None,
         truth=None,
         meta={**parts[0].meta, "simulated": parts[0].simulated},
@@ -123,10 +124,9 @@ def _onto(part: Spectrum, wave: Array) -> tuple[slice, Spectrum, bool]:
     return pixels, Spectrum(target, flux, ivar, resolution=resolution), True
 
 
-def _mean_resolution(placed: list[tuple[slice, Resolution | None, Array]], size: int) -> Resolution | None:
+def mean_resolution(placed: list[tuple[slice, Resolution | None, Array]], size: int) -> Resolution | None:
     """Each pixel's response is the weighted mean of its own rows, so masks elsewhere leave it alone."""
-    kinds = {type(resolution) for _, resolution, _ in placed}
-    if len(kinds) > 1 or kinds == {type(None)}:
+    if not any(all(isinstance(resolution, kind) for _, resolution, _ in placed) for kind in get_args(Resolution)):
         return None
     matrices = [resolution for _, resolution, _ in placed if isinstance(resolution, ResolutionMatrix)]
     half = max((matrix.half for matrix in matrices), default=0)

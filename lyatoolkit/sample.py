@@ -1,13 +1,14 @@
 """A collection that has a length and can be iterated again and again, but holds one batch at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from functools import cached_property, partial
 from typing import Any, Generic, Protocol, TypeVar, overload
 
 import numpy as np
 
 from .constants import Id
-from .display import Summarised, progress, simulated_label
+from .display import Summarised, blinding_note, progress, simulated_label
 from .errors import Dropped, LyaError, Unusable
 from .spectrum import Spectrum
 
@@ -37,11 +38,13 @@ class Sample(Summarised, Generic[T]):
         dropped: Sequence[Dropped] = (),
         notes: Sequence[str] = (),
         simulated: bool = False,
+        blinding: str | None = None,
     ) -> None:
         self.ids = ids
         self.dropped = list(dropped)
         self.notes = list(notes)
         self.simulated = simulated
+        self.blinding = blinding
         self._load = load
         starts = range(0, len(ids), BATCH_SIZE) if breaks is None else breaks
         self._batches = [range(a, b) for a, b in zip(starts, [*starts[1:], len(ids)], strict=False)]
@@ -55,6 +58,12 @@ class Sample(Summarised, Generic[T]):
 
     def batches(self, label: str) -> Iterator[list[T]]:
         return map(self._load, progress(self._batches, label))
+
+    def mapped(self, change: Callable[[T], T]) -> "Sample[T]":
+        """The same sample, with each member changed as it is loaded."""
+        changed = copy(self)
+        changed._load = partial(_changed, change, self._load)
+        return changed
 
     @overload
     def __getitem__(self, position: int) -> T: ...
@@ -75,7 +84,11 @@ class Sample(Summarised, Generic[T]):
         return {id: position for position, id in enumerate(self.ids)}
 
     def summary(self) -> list[str]:
-        return [f"{len(self):,} {self.noun}{simulated_label(self.simulated)}", *self.notes]
+        return [
+            f"{len(self):,} {self.noun}{simulated_label(self.simulated)}",
+            *self.notes,
+            *blinding_note(self.blinding),
+        ]
 
 
 Spectra = Sample[Spectrum] | Iterable[Spectrum] | Spectrum
@@ -92,7 +105,20 @@ def as_sample(spectra: Spectra) -> Sample[Spectrum]:
     if len(set(ids)) < len(ids):
         repeated = next(id for position, id in enumerate(ids) if id in ids[:position])
         raise LyaError(f"Two spectra have the id {repeated!r}. Give each its own, or coadd() them.")
-    return Sample(ids, partial(pick, members), simulated=any(member.simulated for member in members))
+    blinding = joint_blinding(member.meta.get("blinding") for member in members)
+    return Sample(ids, partial(pick, members), simulated=any(member.simulated for member in members), blinding=blinding)
+
+
+def joint_blinding(labels: Iterable[object]) -> str | None:
+    """Every label that says anything, so that a mix of blinded and open data counts as blinded."""
+    return (
+        ", ".join(sorted({text for label in labels if (text := str(label).strip()).lower() not in ("none", "")}))
+        or None
+    )
+
+
+def _changed(change: Callable[[T], T], load: Callable[[Sequence[int]], list[T]], positions: Sequence[int]) -> list[T]:
+    return [change(member) for member in load(positions)]
 
 
 def pick(members: Sequence[U], positions: Sequence[int]) -> list[U]:

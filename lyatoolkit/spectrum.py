@@ -22,7 +22,9 @@ class Truth:
     model: Curve  # the continuum at any observed wavelength, also off the detector
     mean_flux: Curve | None = None  # of redshift
     fine_wave: Array | None = None
-    transmission: Array | None = None  # on `fine_wave`, before the spectrograph
+    transmission: Array | None = None  # the diffuse forest's alone, on `fine_wave`, before the spectrograph
+    hcds: Array | None = None  # rows of redshift and log₁₀ column density
+    troughs: Array | None = None  # rows of two outflow velocities in km/s, and a depth
 
 
 @dataclass(frozen=True, eq=False, repr=False)

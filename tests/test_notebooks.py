@@ -2,6 +2,7 @@ import json
 
 import papermill
 import pytest
+from astropy.io import fits
 from support import NOTEBOOKS
 
 import lyatoolkit as lya
@@ -75,3 +76,11 @@ def test_training(tmp_path):
 
 def test_evaluation_on_real_quasars(tmp_path, real_files):
     assert "real COS" in str(run("05_evaluate_lycan.ipynb", tmp_path, **real_files))
+
+
+@pytest.mark.parametrize(("name", "result"), [("06_optical_depth", "tau_eff"), ("07_mocks_and_deltas", "deltas")])
+def test_forest_notebooks_on_real_quasars_with_their_dlas(tmp_path, data, real_files, name, result):
+    dlas = str(data / "survey/absorbers/DLA_DR12_v2.fits.gz")
+    outputs = run(f"{name}.ipynb", tmp_path, files=real_files["files"], catalog=real_files["catalog"], dla_catalog=dlas)
+    assert "(simulated)" in str(outputs)  # the mocks beside them say what they are
+    assert "DLAs masked in" in fits.getval(tmp_path / f"results/{result}.fits", "SETTINGS")

@@ -1,6 +1,6 @@
 """LyCAN: the forest's continuum, predicted from the spectrum redward of Lyman-α (Turner et al. 2024)."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
@@ -15,8 +15,9 @@ from ..spectrum import Spectrum
 from ..storage import Stored
 from .calibration import Calibration, misfit
 from .continua import Continua, PredictedContinuum
-from .network import ARCHITECTURES, Architecture
-from .restframe import RED_WAVE, RedSide, red_side
+from .network import ARCHITECTURES, ONE_SIGMA, Architecture
+from .restframe import FOREST, RED_WAVE, RedSide, red_side
+from .training_set import TrainingSet
 
 MIN_COVERAGE = 0.6  # of the range that a network needs
 CALL_SIZE = 64  # one shape for every call, so that Keras compiles once and batches do not matter
@@ -56,13 +57,23 @@ class LyCAN:
                 members[id] = PredictedContinuum(side.z, values, error, self.calibration.modes, bool(flag))
         if not members:
             raise nothing_left("spectrum suits LyCAN", dropped)
-        return Continua(members, {"model": f"LyCAN ({self.architecture})", "simulated": sample.simulated}, dropped)
+        settings = {"model": f"LyCAN ({self.architecture})", "simulated": sample.simulated, "blinding": sample.blinding}
+        return Continua(members, settings | {"tau_bias": self.card.get("tau_bias")}, dropped)
 
     def predict_rest(self, flux: Array, ivar: Array, z: Array) -> tuple[Array, Array]:
         """Relative continua and their fractional errors, for rows of normalised red sides."""
         outputs = run_network(self.network, self.architecture.encode(flux, ivar, z))
         continua, errors = self.architecture.decode(outputs)
-        return continua, self.calibration.usual_errors(ivar) if errors is None else errors
+        return continua, self.card.get("error_scale", 1) * (
+            self.calibration.usual_errors(ivar) if errors is None else errors
+        )
+
+    def with_errors_scaled_to(self, data: TrainingSet) -> Self:
+        """With the one factor on its error bars that makes them cover 68% of the forest in `data`."""
+        continua, errors = self.predict_rest(data.flux, data.ivar, data.z)
+        pulls = np.abs((1 - data.continuum / continua) / errors)[:, FOREST]
+        scale = self.card.get("error_scale", 1) * float(np.quantile(pulls, ONE_SIGMA))
+        return replace(self, card=self.card | {"error_scale": scale})
 
     def save(self, path: FilePath) -> None:
         settings = {"kind": type(self.architecture).__name__, "shape": asdict(self.architecture), "card": self.card}

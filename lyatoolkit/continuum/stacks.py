@@ -5,12 +5,11 @@ import numpy as np
 from ..constants import Array
 from ..resample import ratio
 
-NOISE_BINS = 24
-NOISE_RANGE = (1e-4, 1e2)  # of the pipeline's variance of δ
-ETA_PRIOR = 0.3  # loose: they only matter where the data cannot tell η from σ²_LSS
-VAR_LSS_PRIOR = (0.1, 0.3)
-ETA_LIMITS = (0.1, 10.0)
-VAR_LSS_LIMITS = (1e-4, 2.0)
+NOISE_LEVELS = np.geomspace(1e-4, 50, 24)  # upper edges of the pipeline's variance of δ
+SUBSAMPLES = 20
+# For η and σ²_LSS. The prior is loose: it matters only where the data cannot tell the two apart.
+PRIOR, PRIOR_WIDTH = np.array([1, 0.1]), np.array([0.1, 0.3])
+LIMITS = np.array([[0.1, 1e-4], [10, 2]])
 
 
 class Grid:
@@ -21,8 +20,10 @@ class Grid:
         self.low, self.step = limits[0], (limits[1] - limits[0]) / self.size
         self.centres = self.low + self.step * (np.arange(self.size) + 0.5)
 
-    def index(self, x: Array) -> Array:
-        return np.clip(((x - self.low) * (1 / self.step)).astype(np.intp), 0, self.size - 1)
+    def interpolate(self, curve: Array, x: Array) -> Array:
+        from .amplitudes import on_grid
+
+        return on_grid(x, self.low, self.step, curve)
 
 
 class MeanStack:
@@ -32,10 +33,11 @@ class MeanStack:
         self.grid = grid
         self.weight, self.total = np.zeros((2, grid.size))
 
-    def add(self, x: Array, delta: Array, weight: Array) -> None:
-        index = self.grid.index(x)
-        self.weight += np.bincount(index, weight, self.grid.size)
-        self.total += np.bincount(index, weight * (1 + delta), self.grid.size)
+    def add(self, x: Array, rows: Array) -> None:
+        """`rows` are δ, its inverse variance and its weight at each `x`."""
+        from .amplitudes import stack_means
+
+        stack_means(x, self.grid.low, self.grid.step, rows, self.weight, self.total)
 
     def corrected(self, curve: Array, freedom: int, finest: float) -> Array:
         """`curve` times the stack, as a spline of at most `freedom` terms with knots `finest` or more apart."""
@@ -57,34 +59,40 @@ class VarianceStack:
     """δ² against the pipeline's variance v, in each wavelength bin: the data for var(δ) = η v + σ²_LSS."""
 
     def __init__(self, grid: Grid) -> None:
-        self.grid = grid
-        low, high = np.log(NOISE_RANGE)
-        self.noise_grid = Grid((low, high), (high - low) / NOISE_BINS)
-        self.sums = np.zeros((3, grid.size * NOISE_BINS))
+        self.grid, self.forests = grid, 0
+        self.sums = np.zeros((SUBSAMPLES, grid.size, len(NOISE_LEVELS), 3))
 
-    def add(self, wave: Array, squares: Array, noise: Array) -> None:
-        index = self.grid.index(wave) * NOISE_BINS + self.noise_grid.index(np.log(noise))
-        for total, values in zip(self.sums, (None, squares, noise), strict=True):
-            total += np.bincount(index, values, len(total))
+    def add(self, starts: Array, wave: Array, rows: Array) -> None:
+        from .amplitudes import stack_variances
+
+        stack_variances(starts, wave, self.grid.low, self.grid.step, rows, NOISE_LEVELS, self.sums, self.forests)
+        self.forests += len(starts) - 1
 
     def fit(self) -> tuple[Array, Array]:
-        """η and σ²_LSS on the grid. Bins with too few pixels take their neighbours' values."""
-        counts, squares, noises = self.sums.reshape(3, self.grid.size, NOISE_BINS)[..., :-1]  # last: overflow
-        filled = counts.sum(axis=1) >= min(200, max(counts.sum(axis=1).max(), 1))
+        """Rows of η and σ²_LSS on the grid, and of their errors from leaving out subsamples of quasars.
+
+        Bins with too few pixels take their neighbours' values, and have errors of NaN.
+        """
+        total = self.sums.sum(axis=0)
+        counts = total[..., 0].sum(axis=1)
+        filled = counts >= min(200, max(counts.max(), 1))
         if not filled.any():
-            return np.ones(self.grid.size), np.full(self.grid.size, VAR_LSS_PRIOR[0])
-        eta, var_lss = np.transpose(list(map(_fit_variance, counts[filled], squares[filled], noises[filled])))
+            return np.outer(PRIOR, np.ones(self.grid.size)), np.full((2, self.grid.size), np.nan)
+        parts = self.sums[: self.forests, filled]
+        best, left_out = _fit_variance(total[filled]), _fit_variance(total[filled] - parts)
+        errors = np.full((2, self.grid.size), np.nan)
+        errors[:, filled] = np.sqrt((len(parts) - 1) * left_out.var(axis=0)).T if len(parts) > 2 else np.nan
         centres = self.grid.centres
-        return np.interp(centres, centres[filled], eta), np.interp(centres, centres[filled], var_lss)
+        return np.array([np.interp(centres, centres[filled], values) for values in best.T]), errors
 
 
-def _fit_variance(count: Array, squares: Array, noise: Array) -> Array:
-    design = np.column_stack([ratio(noise, count), np.ones(len(count))])
-    prior, precision = np.array([1, VAR_LSS_PRIOR[0]]), np.array([ETA_PRIOR, VAR_LSS_PRIOR[1]]) ** -2.0
-    best = prior
-    for _ in range(5):
-        weighted = design.T * count / (2 * (design @ best) ** 2)
-        normal = weighted @ design + np.diag(precision)
-        best = np.linalg.solve(normal, weighted @ ratio(squares, count) + precision * prior)
-        best = np.clip(best, *np.transpose([ETA_LIMITS, VAR_LSS_LIMITS]))
-    return best
+def _fit_variance(sums: Array) -> Array:
+    """From ... × noise level × (count, Σ δ², Σ v) to ... × (η, σ²_LSS)."""
+    count = sums[..., 0].round()
+    design = np.stack([ratio(sums[..., 2], count), np.ones(count.shape)], axis=-1)
+    best, precision = np.broadcast_to(PRIOR, (*count.shape[:-1], 2))[..., None], np.diag(PRIOR_WIDTH**-2)
+    for _ in range(4):
+        weighted = (design * count[..., None] / (2 * (design @ best) ** 2)).mT
+        target = weighted @ ratio(sums[..., 1], count)[..., None] + (precision @ PRIOR)[:, None]
+        best = np.clip(np.linalg.solve(weighted @ design + precision, target), *LIMITS[..., None])
+    return best[..., 0]

@@ -6,13 +6,14 @@ and each (a, b). With continua supplied as `shape`, only the mean flux can be le
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
 
 from ..constants import Array
 from ..display import progress
-from .stacks import VAR_LSS_PRIOR, Grid, MeanStack, VarianceStack
+from .stacks import PRIOR, Grid, MeanStack, VarianceStack
 
 REST_STEP = 0.4  # Å
 MEAN_FLUX_STEP = 4.0
@@ -20,7 +21,6 @@ VARIANCE_STEP = 120.0
 FINEST_CONTINUUM = 2.0  # Å between spline knots, reached by large samples
 FINEST_MEAN_FLUX = 100.0
 MAX_ITERATIONS = 10
-SPIKE = 50.0  # δ² over its variance beyond which a pixel is a cosmic ray, not the forest
 
 Unknown = Literal["continuum", "mean flux", "nothing"]
 
@@ -32,6 +32,7 @@ class ForestPixels:
     starts: Array
     wave: Array
     rest: Array
+    x: Array  # Λ
     flux: Array
     ivar: Array
     shape: Array
@@ -46,40 +47,49 @@ class SurveyFit:
     wave_range: tuple[float, float]
     mean_continuum: Array
     mean_flux: Array
-    eta: Array
-    var_lss: Array
+    variances: Array  # rows of η and σ²_LSS
+    variance_errors: Array
+    constant_weights: bool = False
     iterations: int = 0
     converged: bool = False
 
     @classmethod
-    def start(cls, unknown: Unknown, rest_range: tuple[float, float], wave_range: tuple[float, float]) -> Self:
+    def start(
+        cls, unknown: Unknown, rest_range: tuple[float, float], wave_range: tuple[float, float], constant_weights: bool
+    ) -> Self:
         rest, wave, variance = (np.ones(grid.size) for grid in _grids(rest_range, wave_range))
-        return cls(unknown, rest_range, wave_range, rest, wave, variance, VAR_LSS_PRIOR[0] * variance)
+        variances = np.outer(PRIOR, variance)
+        return cls(unknown, rest_range, wave_range, rest, wave, variances, variances * np.nan, constant_weights)
 
     @property
+    def eta(self) -> Array:
+        return self.variances[0]
+
+    @property
+    def var_lss(self) -> Array:
+        return self.variances[1]
+
+    @cached_property
     def grids(self) -> tuple[Grid, Grid, Grid]:
         """For the mean continuum, the mean flux, and the variances."""
         return _grids(self.rest_range, self.wave_range)
 
-    def apply(self, pixels: ForestPixels) -> tuple[Array, Array, Array, Array]:
-        """Each pixel's expected flux, δ, pipeline inverse variance of δ, and weight."""
+    def apply(self, pixels: ForestPixels) -> tuple[Array, Array]:
+        """Each pixel's expected flux, and rows of δ, its pipeline inverse variance, and its weight."""
+        from .amplitudes import fit_lines, fluctuations
+
         rest_grid, wave_grid, variance_grid = self.grids
-        eta, var_lss = (np.interp(pixels.wave, variance_grid.centres, curve) for curve in (self.eta, self.var_lss))
+        eta, var_lss = (variance_grid.interpolate(curve, pixels.wave) for curve in self.variances)
         if self.unknown == "continuum":
-            from .amplitudes import fit_lines
-
-            template = pixels.shape * np.interp(pixels.rest, rest_grid.centres, self.mean_continuum)
-            x = np.log(pixels.rest / self.rest_range[0]) / np.log(self.rest_range[1] / self.rest_range[0])
-            expected = fit_lines(pixels.starts, x, pixels.flux, template, pixels.ivar / eta, var_lss)
+            template = pixels.shape * rest_grid.interpolate(self.mean_continuum, pixels.rest)
+            noise = (np.sign(pixels.ivar), 0 * var_lss) if self.constant_weights else (pixels.ivar / eta, var_lss)
+            expected = fit_lines(pixels.starts, pixels.x, pixels.flux, template, *noise)
         else:
-            expected = pixels.shape * np.interp(pixels.wave, wave_grid.centres, self.mean_flux)
-
-        # A forest whose continuum is not positive throughout has no δ at all.
-        positive = np.repeat(np.logical_and.reduceat(expected > 0, pixels.starts[:-1]), np.diff(pixels.starts))
-        good = positive & (pixels.ivar > 0)
-        delta = np.divide(pixels.flux, expected, out=np.ones(len(good)), where=good) - 1
-        ivar = np.where(good, pixels.ivar * expected**2, 0)
-        return expected, delta, ivar, ivar / (eta + ivar * var_lss)
+            expected = pixels.shape * wave_grid.interpolate(self.mean_flux, pixels.wave)
+        rows = fluctuations(pixels.starts, pixels.flux, pixels.ivar, expected, eta, var_lss)
+        if self.constant_weights:
+            rows[2] = np.sign(rows[2])
+        return expected, rows
 
 
 def fit_survey(batches: Iterable[ForestPixels], count: int, fit: SurveyFit) -> SurveyFit:
@@ -98,11 +108,9 @@ def improve(batches: Iterable[ForestPixels], count: int, fit: SurveyFit) -> Surv
     in_rest_frame = fit.unknown == "continuum"
     means, variances = MeanStack(rest_grid if in_rest_frame else wave_grid), VarianceStack(variance_grid)
     for pixels in batches:
-        _, delta, ivar, weight = fit.apply(pixels)
-        squares = delta**2
-        use = (ivar > 0) & (squares * ivar < SPIKE * (1 + ivar))
-        means.add((pixels.rest if in_rest_frame else pixels.wave)[use], delta[use], weight[use])
-        variances.add(pixels.wave[use], squares[use], 1 / ivar[use])
+        rows = fit.apply(pixels)[1]
+        means.add(pixels.rest if in_rest_frame else pixels.wave, rows)
+        variances.add(pixels.starts, pixels.wave, rows)
     if not means.weight.any():
         return replace(fit, converged=True)
 
@@ -113,23 +121,15 @@ def improve(batches: Iterable[ForestPixels], count: int, fit: SurveyFit) -> Surv
         mean_continuum = _level(means.corrected(mean_continuum, freedom, FINEST_CONTINUUM), rest_grid)
     elif fit.unknown == "mean flux":
         mean_flux = np.maximum(means.corrected(mean_flux, freedom // 2, FINEST_MEAN_FLUX), 1e-3)
-    eta, var_lss = variances.fit()
+    best, errors = variances.fit()
+    # A variance has settled once it moves by a fraction of its error. Those without one, NaN, only follow the rest.
     converged = (
         np.allclose(mean_continuum, fit.mean_continuum, 1e-3, 0)
         and np.allclose(mean_flux, fit.mean_flux, 1e-3, 0)
-        and np.allclose([eta, var_lss], [fit.eta, fit.var_lss], 0.01, 1e-3)
+        and not np.any(np.abs(best - fit.variances) > np.maximum(0.01 * best + 1e-3, 0.3 * errors))
     )
-    return SurveyFit(
-        fit.unknown,
-        fit.rest_range,
-        fit.wave_range,
-        mean_continuum,
-        mean_flux,
-        eta,
-        var_lss,
-        fit.iterations + 1,
-        converged,
-    )
+    curves = {"mean_continuum": mean_continuum, "mean_flux": mean_flux, "variances": best, "variance_errors": errors}
+    return replace(fit, iterations=fit.iterations + 1, converged=converged, **curves)  # type: ignore[arg-type]
 
 
 def _grids(rest_range: tuple[float, float], wave_range: tuple[float, float]) -> tuple[Grid, Grid, Grid]:

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from astropy.io import fits
 
-from ..constants import C_KMS, LYA, Array, FilePath, Id
+from ..constants import Array, Id
 from ..display import progress
 from ..errors import Dropped, LyaError, nothing_left
 from ..io.files import Paths, list_files
 from ..io.fitsfile import FITS_SUFFIXES, FileError, column_units, columns, open_fits
 from ..resolution import GaussianResolution, Resolution, ResolutionMatrix
+from ..sample import joint_blinding
 from ..spectrum import as_id
-from ..storage import replacing, result_header
 from .deltas import Deltas, Forest
 
 ID_KEYS = ("LOS_ID", "TARGETID", "THING_ID")
@@ -38,12 +38,12 @@ def read_deltas(paths: Paths) -> Deltas:
             with open_fits(path) as hdus:
                 forests = _forests(hdus)
                 stored = json.loads(hdus[0].header.get("SETTINGS", "{}"))
-                labels = {str(hdu.header.get("BLINDING", "none")).strip() for hdu in hdus}
+                labels = {hdu.header.get("BLINDING") for hdu in hdus}
                 parts = [_part(hdu) for hdu in hdus[1:]] if "METADATA" not in hdus else [""] * len(forests)
         except FileError as error:
             dropped.append(Dropped(str(path), error.cause))
             continue
-        blindings |= {label for label in labels if label.lower() not in ("none", "")}
+        blindings |= labels
         dropped += map(Dropped._make, stored.pop("dropped", []))
         settings.append(stored)
         first = len(ids)
@@ -65,20 +65,10 @@ def read_deltas(paths: Paths) -> Deltas:
         ids,
         partial(_load, places),
         {"continuum": "unknown"} | shared,
-        blinding=", ".join(sorted(blindings)) or None,
+        blinding=joint_blinding(blindings),
         breaks=breaks,
         dropped=dropped,
     )
-
-
-def write_deltas(deltas: Deltas, path: FilePath) -> None:
-    header = result_header("deltas", deltas.settings | {"dropped": deltas.dropped})
-    with replacing(path) as temporary:
-        fits.PrimaryHDU(header=header).writeto(temporary)
-        for batch in deltas.batches("Writing deltas"):
-            for forest in batch:
-                table = _table(forest, deltas.blinding)
-                fits.append(temporary, table.data, table.header, verify=False)
 
 
 def _load(places: Sequence[tuple[Path, int]], positions: Sequence[int]) -> list[Forest]:
@@ -160,35 +150,3 @@ def _forest(data: Mapping[str, Array], facts: Mapping[str, Any]) -> Forest:
         dec,
         "IVAR" in data,
     )
-
-
-def _table(forest: Forest, blinding: str | None) -> fits.BinTableHDU:
-    data = {
-        "LAMBDA": forest.wave,
-        "DELTA_BLIND" if blinding else "DELTA": forest.delta,
-        "WEIGHT": forest.weight,
-    }
-    good = forest.ivar > 0
-    keys: dict[str, Any] = {"LYAID": json.dumps(forest.id)} if isinstance(forest.id, str) else {"LOS_ID": forest.id}
-    keys |= {"Z": forest.z, "RA": np.radians(forest.ra), "DEC": np.radians(forest.dec)}
-    keys |= {"MEANZ": forest.wave.mean() / LYA - 1, "BLINDING": blinding or "none"}
-    if forest.noise_known:
-        data["IVAR"] = forest.ivar
-        keys["MEANSNR"] = np.mean(((1 + forest.delta) * np.sqrt(forest.ivar))[good])
-    if forest.continuum is not None:
-        data["CONT"] = forest.continuum
-    if isinstance(resolution := forest.resolution, ResolutionMatrix):
-        data["RESOMAT"] = resolution.diagonals().T
-        kernel = resolution.rows.mean(axis=0)
-        pixel = C_KMS * np.median(np.diff(np.log(forest.wave)))
-        keys |= {
-            "MEANRESO": pixel * kernel.sum() / kernel.max() / np.sqrt(2 * np.pi),
-            "SAMPLED": resolution.sampled,
-        }
-    elif resolution is not None:
-        data["RESO"] = resolution.sigma
-        keys["MEANRESO"] = resolution.sigma.mean()
-    records = np.empty(len(forest.wave), [(name, "f8", values.shape[1:]) for name, values in data.items()])
-    for name, values in data.items():
-        records[name] = values
-    return fits.BinTableHDU(records, fits.Header(keys))

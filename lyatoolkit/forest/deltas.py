@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -45,13 +45,11 @@ class Deltas(Sample[Forest]):
         load: Callable[[Sequence[int]], list[Forest]],
         settings: dict[str, Any],
         *,
-        blinding: str | None = None,
         fit: SurveyFit | None = None,
         **sample: Any,
     ) -> None:
         super().__init__(ids, load, simulated=settings.get("simulated", False), **sample)
         self.settings = settings
-        self.blinding = blinding
         self.fit = fit
 
     def mean_continuum(self, mean_flux: Curve) -> tuple[Array, Array]:
@@ -74,10 +72,15 @@ class Deltas(Sample[Forest]):
 
     def save(self, path: FilePath) -> None:
         """One file in picca's table layout, which `read_deltas` opens."""
-        from .delta_files import write_deltas
+        from .delta_export import write_deltas
 
         write_deltas(self, path)
 
+    def export(self, folder: FilePath, code: Literal["picca", "lyspeq"]) -> None:
+        """A new folder of files for picca_Pk1D and picca_cf, or for lyspeq. The two codes mask differently."""
+        from .delta_export import export_deltas
+
+        export_deltas(self, folder, code)
+
     def summary(self) -> list[str]:
-        blinding = [f"blinding: {self.blinding}"] if self.blinding else []
-        return [*super().summary(), f"continua: {self.settings['continuum']}", *blinding]
+        return [*super().summary(), f"continua: {self.settings['continuum']}"]

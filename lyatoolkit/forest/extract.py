@@ -12,13 +12,13 @@ import numpy as np
 from ..constants import LYA, Array, Curve, Id
 from ..continuum.supplied import SuppliedContinua, continuum_of, is_true_continuum
 from ..continuum.survey_fit import ForestPixels, SurveyFit, Unknown, fit_survey
-from ..cuts import require_clean_quasar
 from ..errors import Dropped, LyaError, Unusable, nothing_left
 from ..resolution import Resolution
 from ..sample import Spectra, as_sample, keep_usable
 from ..spectrum import Spectrum
 from ..spool import Spool
 from .deltas import Deltas, Forest
+from .masks import Masks
 
 
 class _Label(NamedTuple):
@@ -30,6 +30,7 @@ class _Label(NamedTuple):
     ra: float
     dec: float
     is_true: bool
+    masks: list[str]
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,14 @@ class _Cutter:
     min_red_snr: float
     min_pixels: int
     keep_bal: bool
+    masks: Masks
 
     def __call__(self, spectrum: Spectrum) -> tuple[_Label, Array]:
-        """A spectrum's forest, as rows of wavelength, rest wavelength, flux, inverse variance and shape."""
+        """A spectrum's forest, as rows of wavelength, rest wavelength, Λ, flux, inverse variance and shape."""
         z = spectrum.redshift
-        require_clean_quasar(spectrum, self.keep_bal)
+        self.masks.require_usable(spectrum, self.keep_bal)
         pixels = spectrum.span(*np.clip(np.multiply(self.rest_range, 1 + z), *self.wave_range))
-        wave, flux, ivar = spectrum.wave[pixels], spectrum.flux[pixels], spectrum.ivar[pixels]
+        wave, (flux, ivar) = spectrum.wave[pixels], self.masks.apply(spectrum, pixels)
         if np.count_nonzero(ivar) < self.min_pixels:
             raise Unusable(f"fewer than {self.min_pixels} good forest pixels")
         if _mean_snr(flux, ivar) < self.min_forest_snr:
@@ -68,17 +70,23 @@ class _Cutter:
         elif mean_flux is not None:
             shape = shape * mean_flux(wave / LYA - 1)
 
-        resolution = None if spectrum.resolution is None else spectrum.resolution[np.r_[pixels]]
+        resolution = None if spectrum.resolution is None else spectrum.resolution[pixels]
         position = (spectrum.meta.get(name, 0.0) for name in ("ra", "dec"))
-        label = _Label(spectrum.id, z, resolution, next(position), next(position), is_true)
-        return label, np.array([wave, wave / (1 + z), flux, ivar, shape])
+        label = _Label(
+            spectrum.id, z, resolution, next(position), next(position), is_true, self.masks.used_on(spectrum)
+        )
+        rest = wave / (1 + z)
+        x = np.log(rest / self.rest_range[0]) / np.log(self.rest_range[1] / self.rest_range[0])
+        return label, np.array([wave, rest, x, flux, ivar, shape])
 
 
 def extract_deltas(
     spectra: Spectra,
     continua: SuppliedContinua | None = None,
     *,
+    masks: Masks | None = None,
     mean_flux: Curve | None = None,
+    constant_weights: bool = False,
     rest_range: tuple[float, float] = (1050.0, 1180.0),
     wave_range: tuple[float, float] = (3600.0, 7000.0),
     min_forest_snr: float = 0.3,
@@ -90,24 +98,35 @@ def extract_deltas(
 
     `continua` maps ids to continua, or is "true" for a mock's own. They are multiplied by `mean_flux(z)`:
     if none is given, a mock's own for true continua, and otherwise one measured from these spectra.
+    `masks` are by default the instrument's sky and Galactic lines. `constant_weights` fits as picca does for its P1D.
     """
     if not (0 < rest_range[0] < rest_range[1] - 1 and 0 < wave_range[0] < wave_range[1] < 1e5):
         raise LyaError(f"rest_range and wave_range must each be (low, high) in Å, not {rest_range}, {wave_range}.")
     sample = as_sample(spectra)
     cuts = {"min_forest_snr": min_forest_snr, "min_red_snr": min_red_snr, "min_pixels": max(min_pixels, 3)}
     cut = _Cutter(
-        continua, mean_flux, rest_range, wave_range, min_forest_snr, min_red_snr, max(min_pixels, 3), keep_bal
+        continua,
+        mean_flux,
+        rest_range,
+        wave_range,
+        min_forest_snr,
+        min_red_snr,
+        max(min_pixels, 3),
+        keep_bal,
+        masks or Masks(),
     )
     pixels: Spool[ForestPixels] = Spool()
     labels: Spool[Sequence[_Label]] = Spool()
     dropped: list[Dropped] = []
     truths: list[bool] = []
+    uses: list[str] = []
     for batch in sample.batches("Cutting out forests"):
         if cutouts := keep_usable(cut, batch, dropped):
             names, rows = zip(*cutouts, strict=True)
             pixels.append(ForestPixels(np.cumsum([0, *(row.shape[1] for row in rows)]), *np.hstack(rows)))
             labels.append(names)
             truths += [label.is_true for label in names]
+            uses += [use for label in names for use in label.masks]
     if not truths:
         raise nothing_left("forest passed the cuts", dropped)
     if any(truths) and not all(truths) and mean_flux is None:
@@ -116,7 +135,7 @@ def extract_deltas(
     kind = "fitted" if continua is None else "true" if all(truths) else "supplied"
     measured = kind == "supplied" and mean_flux is None
     unknown: Unknown = "continuum" if continua is None else "mean flux" if measured else "nothing"
-    fit = fit_survey(pixels, len(truths), SurveyFit.start(unknown, rest_range, wave_range))
+    fit = fit_survey(pixels, len(truths), SurveyFit.start(unknown, rest_range, wave_range, constant_weights))
 
     forests: Spool[list[Forest]] = Spool()
     ids: list[Id] = []
@@ -128,15 +147,21 @@ def extract_deltas(
             ids += [forest.id for forest in kept]
     if not ids:
         raise nothing_left("forest has a positive continuum", dropped)
+    masked = cut.masks.report(uses)
     settings = {"continuum": kind, "rest_range": rest_range, "wave_range": wave_range, **cuts}
     return Deltas(
         ids,
         partial(_unspool, forests, breaks),
-        settings | {"keep_bal": keep_bal, "simulated": sample.simulated},
+        settings
+        | {"keep_bal": keep_bal, "constant_weights": constant_weights, "masks": masked, "simulated": sample.simulated},
+        blinding=sample.blinding,
         fit=fit,
         breaks=breaks,
         dropped=dropped,
-        notes=[f"the fit {'converged' if fit.converged else 'was still moving'} after {fit.iterations} iterations"],
+        notes=[
+            f"the fit {'converged' if fit.converged else 'was still moving'} after {fit.iterations} iterations",
+            *masked,
+        ],
     )
 
 
@@ -147,7 +172,8 @@ def _mean_snr(flux: Array, ivar: Array) -> float:
 
 
 def _forests(pixels: ForestPixels, labels: Sequence[_Label], fit: SurveyFit, dropped: list[Dropped]) -> list[Forest]:
-    columns = (np.split(column, pixels.starts[1:-1]) for column in (pixels.wave, *fit.apply(pixels)))
+    expected_flux, rows = fit.apply(pixels)
+    columns = (np.split(column, pixels.starts[1:-1]) for column in (pixels.wave, expected_flux, *rows))
     kept = []
     for label, wave, expected, delta, ivar, weight in zip(labels, *columns, strict=True):
         if ivar.any():

@@ -1,23 +1,34 @@
-"""Each quasar's mean transmission in each redshift bin (Turner et al. 2024, eq. 6)."""
+"""Each quasar's transmission, and its mean in each redshift bin (Turner et al. 2024, eq. 6)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..constants import LYA, Array
+from ..constants import LYA, Array, Id
 from ..continuum.supplied import SuppliedContinua, continuum_of
-from ..cuts import require_clean_quasar
-from ..errors import Dropped, Unusable, nothing_left
+from ..errors import Dropped, LyaError, Unusable, nothing_left
 from ..resample import ratio
 from ..sample import Spectra, as_sample, keep_usable
 from ..spectrum import R_BAND, Spectrum
+from ..spool import Spool
+from .masks import Masks
 
+WIDEST = (1040.0, 1200.0)  # rest Å
 CLIP_SIGMA = 3.0
 CLIP_ROUNDS = 5
 # What absorption adds to a pixel's variance in a bin's mean, given that neighbouring pixels go together.
 FOREST_VARIANCE = 0.5
+
+
+class _Sightline(NamedTuple):
+    id: Id
+    z: float
+    snr: float
+    unmasked_bal: bool
+    pixels: Array  # rows of wavelength, transmission, its noise variance, the continuum's fractional error, DLAs' share
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +39,9 @@ class TransmissionMatrix:
     weight: Array
     mean: Array
     clipped_mean: Array
-    weighted_z: Array  # summed over quasars
-    has_truth: bool
+    mean_z: Array
+    continuum_error: Array
+    masked_absorption: Array  # for each bin, the mean share of the light that masked DLAs had taken
     settings: dict[str, Any]
     dropped: Sequence[Dropped]
 
@@ -37,52 +49,76 @@ class TransmissionMatrix:
         return len(self.weight)
 
 
-def measure_transmission(
-    spectra: Spectra,
-    continua: SuppliedContinua,
-    edges: Array,
-    rest_range: tuple[float, float],
-    min_snr: float,
-    keep_bal: bool,
-) -> TransmissionMatrix:
-    def row(spectrum: Spectrum) -> tuple[Array, bool]:
-        stretch = 1 + spectrum.redshift
-        require_clean_quasar(spectrum, keep_bal)
-        pixels = spectrum.span(*np.clip(np.multiply(rest_range, stretch), *(LYA * (1 + edges[[0, -1]]))))
-        if not spectrum.good[pixels].any():
-            raise Unusable("no forest pixels in the redshift bins")
-        snr = spectrum.snr(*R_BAND)
-        if (spectrum.snr(LYA * stretch, np.inf) if np.isnan(snr) else snr) < min_snr:
-            raise Unusable(f"S/N below {min_snr:g}")
-        continuum = continuum_of(spectrum, continua, pixels)
-        good = spectrum.good[pixels] & np.isfinite(continuum)
-        if not good.any() or np.any(continuum[good] <= 0):
-            raise Unusable("its continuum is not positive throughout the forest")
-        wave, flux, ivar = (values[pixels][good] for values in (spectrum.wave, spectrum.flux, spectrum.ivar))
-        continuum = continuum[good]
-        return _bin(wave / LYA - 1, flux / continuum, 1 / (ivar * continuum**2), edges), spectrum.truth is not None
+class Transmissions:
+    """Flux over continuum across every forest, read once, so that cuts and bins can be tried quickly."""
 
-    sample = as_sample(spectra)
-    dropped: list[Dropped] = []
-    rows = [kept for batch in sample.batches("Mean transmission") for kept in keep_usable(row, batch, dropped)]
-    if not rows:
-        raise nothing_left("quasar passed the cuts for τ_eff", dropped)
-    cells, has_truth = zip(*rows, strict=True)
-    weight, mean, clipped_mean, weighted_z = np.swapaxes(cells, 0, 1)
-    settings = {
-        "z_edges": edges.tolist(),
-        "rest_range": list(rest_range),
-        "min_snr": min_snr,
-        "keep_bal": keep_bal,
-    }
-    settings["simulated"] = sample.simulated
-    return TransmissionMatrix(
-        edges, weight, mean, clipped_mean, weighted_z.sum(axis=0), all(has_truth), settings, dropped
+    def __init__(self, spectra: Spectra, continua: SuppliedContinua, masks: Masks | None = None) -> None:
+        sample, masks = as_sample(spectra), masks or Masks()
+        self._batches: Spool[list[_Sightline]] = Spool()
+        self.dropped: list[Dropped] = []
+        uses: list[str] = []
+        for batch in sample.batches("Transmission"):
+            self._batches.append(keep_usable(partial(_sightline, continua, masks, uses), batch, self.dropped))
+        self.settings = {"simulated": sample.simulated, "blinding": sample.blinding, "masks": masks.report(uses)}
+        self.settings["continuum_bias"] = getattr(continua, "settings", {}).get("tau_bias")
+
+    def matrix(
+        self, edges: Array, rest_range: tuple[float, float], min_snr: float, keep_bal: bool
+    ) -> TransmissionMatrix:
+        if not WIDEST[0] <= rest_range[0] < rest_range[1] <= WIDEST[1]:
+            raise LyaError(f"rest_range must lie within {WIDEST} Å, not {rest_range}.")
+
+        def row(line: _Sightline) -> Array:
+            if line.unmasked_bal and not keep_bal:
+                raise Unusable("broad absorption lines")
+            if line.snr < min_snr:
+                raise Unusable(f"S/N below {min_snr:g}")
+            limits = np.clip(np.multiply(rest_range, 1 + line.z), *(LYA * (1 + edges[[0, -1]])))
+            pixels = line.pixels[:, slice(*np.searchsorted(line.pixels[0], limits))].astype(float)
+            if not np.isfinite(pixels[2]).any():
+                raise Unusable("no forest pixels in the redshift bins")
+            return _bin(pixels, edges)
+
+        dropped = list(self.dropped)
+        rows = [cells for batch in self._batches for cells in keep_usable(row, batch, dropped)]
+        if not rows:
+            raise nothing_left("quasar passed the cuts for τ_eff", dropped)
+        weight, mean, clipped_mean, mean_z, error, absorbed, count = np.swapaxes(rows, 0, 1)
+        masked = ratio(absorbed.sum(axis=0), count.sum(axis=0))
+        cuts = {"z_edges": edges.tolist(), "rest_range": list(rest_range), "min_snr": min_snr, "keep_bal": keep_bal}
+        return TransmissionMatrix(
+            edges, weight, mean, clipped_mean, mean_z, error, masked, self.settings | cuts, dropped
+        )
+
+
+def _sightline(continua: SuppliedContinua, masks: Masks, uses: list[str], spectrum: Spectrum) -> _Sightline:
+    stretch = 1 + spectrum.redshift
+    masks.require_usable(spectrum, keep_bal=True)
+    pixels = spectrum.span(WIDEST[0] * stretch, WIDEST[1] * stretch)
+    wave, (flux, ivar) = spectrum.wave[pixels], masks.apply(spectrum, pixels)
+    if not ivar.any():
+        raise Unusable("no forest pixels")
+    continuum = continuum_of(spectrum, continua, pixels)
+    good = (ivar > 0) & np.isfinite(continuum)
+    if not good.any() or np.any(continuum[good] <= 0):
+        raise Unusable("its continuum is not positive throughout the forest")
+    continuum = np.where(good, continuum, 1)
+    sigma = None if isinstance(continua, str) else getattr(continua[spectrum.id], "sigma", None)
+    error = np.where(good, sigma(wave) / continuum, 0) if sigma else np.zeros(len(wave))
+    noise = np.where(good, ratio(np.ones(len(wave)), ivar * continuum**2), np.inf)
+    rows = np.array(
+        [wave, np.where(good, flux / continuum, 0), noise, error, 1 - masks.dla_transmission(spectrum, wave)]
     )
 
+    uses += (used := masks.used_on(spectrum))
+    snr = spectrum.snr(*R_BAND)
+    snr = spectrum.snr(LYA * stretch, np.inf) if np.isnan(snr) else snr
+    return _Sightline(spectrum.id, stretch - 1, snr, bool(spectrum.meta.get("bal")) and "BALs" not in used, rows)
 
-def _bin(z: Array, transmission: Array, noise: Array, edges: Array) -> Array:
-    size = len(edges) - 1
+
+def _bin(pixels: Array, edges: Array) -> Array:
+    wave, transmission, noise, error, absorbed = pixels
+    z, size, good = wave / LYA - 1, len(edges) - 1, np.isfinite(noise)
     index = np.clip(np.searchsorted(edges, z, "right") - 1, 0, size - 1)
 
     def total(values: Array) -> Array:
@@ -90,12 +126,18 @@ def _bin(z: Array, transmission: Array, noise: Array, edges: Array) -> Array:
 
     # Errors rise with the flux, so weights that followed them would favour absorbed pixels.
     # Only pixels far noisier than usual count less, and cosmic rays not at all.
-    weight = 1 / (np.maximum(noise, 2 * np.median(noise)) + FOREST_VARIANCE)
+    weight = 1 / (np.maximum(noise, 2 * np.median(noise[good])) + FOREST_VARIANCE)
     weight[np.abs(transmission - 0.5) > 2 + 5 * np.sqrt(noise)] = 0
 
-    keep = np.ones(len(z))
+    keep = good.astype(float)
     for _ in range(CLIP_ROUNDS):
         offset = transmission - ratio(total(keep * transmission), total(keep))[index]
-        keep *= offset**2 <= CLIP_SIGMA**2 * ratio(total(keep * offset**2), total(keep))[index]
-    mean, clipped = (ratio(total(share * transmission), total(share)) for share in (weight, keep))
-    return np.array([total(weight), mean, clipped, total(weight * z)])
+        inside = offset**2 <= CLIP_SIGMA**2 * ratio(total(keep * offset**2), total(keep))[index]
+        if inside[keep > 0].all():
+            break
+        keep *= inside
+    mean, mean_z, mean_error = ratio(
+        np.array([total(weight * values) for values in (transmission, z, error)]), total(weight)
+    )
+    clipped = ratio(total(keep * transmission), total(keep))
+    return np.array([total(weight), mean, clipped, mean_z, mean_error, total(absorbed), total(np.ones(len(z)))])

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -30,9 +31,10 @@ NUMBERS = {
 }
 BAL_ABOVE = {"BICIV": 0, "AICIV": 0, "BALPROB": 0.5}
 VISUAL_BAL = 30  # CLASS_PERSON
+ID_COLUMNS = {"TARGETID", "THINGID", "PLATE", "MJD", *FIBRE, *FILE, *NAME}
 KNOWN = {
-    *("TARGETID", "THINGID", "PLATE", "MJD", "SURVEY", "BAL", "ISQSO", "CLASSPERSON", "TYPE"),
-    *(*REDSHIFT, *NIGHT, *FIBRE, *FILE, *NAME, *BAL_ABOVE),
+    *("SURVEY", "BLINDING", "BAL", "ISQSO", "CLASSPERSON", "TYPE"),
+    *(*REDSHIFT, *NIGHT, *ID_COLUMNS, *BAL_ABOVE),
     *(name for names in NUMBERS.values() for name in names),
 }
 MATCH_ORDER = ("targetid", "plate_mjd_fibre", "thing_id", "folder_and_file", "file", "name")
@@ -64,11 +66,22 @@ def read_catalog(source: FilePath | Table) -> Catalog:
 
     Where rows share an id, the main survey wins over SV3, SV2 and SV1, then the latest night, then the first row.
     """
+    with blaming("the catalogue" if isinstance(source, Table) else source):
+        return _build(read_table(source, KNOWN, REDSHIFT))
+
+
+def read_table(source: FilePath | Table, known: Collection[str], telling: Collection[str]) -> TextTable:
+    """The `known` columns. Of a FITS file's tables, the first with a `telling` column is read."""
     if isinstance(source, Table):
-        with blaming("the catalogue"):
-            return _build(from_table(source, KNOWN))
-    with blaming(source):
-        return _build(_fits_table(source) if is_fits(source) else read_text_table(source, KNOWN))
+        return from_table(source, known)
+    if not is_fits(source):
+        return read_text_table(source, known)
+    with open_fits(source) as hdus:
+        tables = [hdu for hdu in hdus[1:] if not hdu.is_image]
+        if not tables:
+            raise LyaError("no table in the file")
+        told = (hdu for hdu in tables if {*map(column_key, hdu.columns.names)} & {*telling})
+        return from_table(Table.read(next(told, tables[0]), unit_parse_strict="silent"), known)
 
 
 def file_keys(path: FilePath) -> dict[str, Id]:
@@ -85,19 +98,35 @@ def plate_key(plate: int, mjd: int, fibre: int) -> str:
     return f"{plate}-{mjd}-{fibre:04}"
 
 
-def _fits_table(path: FilePath) -> TextTable:
-    with open_fits(path) as hdus:
-        tables = [hdu for hdu in hdus[1:] if not hdu.is_image]
-        if not tables:
-            raise LyaError("no table in the file")
-        with_redshift = (hdu for hdu in tables if {*map(column_key, hdu.columns.names)} & {*REDSHIFT})
-        return from_table(Table.read(next(with_redshift, tables[0]), unit_parse_strict="silent"), KNOWN)
+def match_keys(table: TextTable) -> dict[str, list[Any]]:
+    """For each way of naming an object that the table has, every row's key."""
+    keys: dict[str, list[Any]] = {
+        kind: _integers(table, name)
+        for kind, name in (("targetid", "TARGETID"), ("thing_id", "THINGID"))
+        if name in table.cells
+    }
+    if {"PLATE", "MJD"} <= table.cells.keys() and (fibre := _first(table, FIBRE)):
+        parts = zip(*(_integers(table, name) for name in ("PLATE", "MJD", fibre)), strict=True)
+        keys["plate_mjd_fibre"] = [None if None in part else plate_key(*part) for part in parts]
+    if name := _first(table, FILE):
+        files = [file_keys(cell) for cell in table.cells[name]]
+        keys["folder_and_file"] = [file["folder_and_file"] for file in files]
+        folders = Counter(str(key).partition("/")[2] for key in set(keys["folder_and_file"]))
+        keys["file"] = [file["file"] if folders[str(file["file"])] == 1 else None for file in files]
+    if name := _first(table, NAME):
+        keys["name"] = [name_key(cell) for cell in table.cells[name]]
+    if not keys:
+        wanted = "TARGETID, THING_ID, PLATE-MJD-FIBERID, FILE or NAME"
+        raise LyaError(f"nothing to match by ({wanted}); the columns are {', '.join(table.cells)}")
+    return keys
+
+
+def _first(table: TextTable, names: tuple[str, ...]) -> str | None:
+    return next((name for name in names if name in table.cells), None)
 
 
 def _build(table: TextTable) -> Catalog:
-    def first(names: tuple[str, ...]) -> str | None:
-        return next((name for name in names if name in table.cells), None)
-
+    first = partial(_first, table)
     found = f"the columns are {', '.join(table.cells)}"
     if (redshift := first(REDSHIFT)) is None:
         raise LyaError(f"no redshift column (Z, Z_QSO or REDSHIFT); {found}")
@@ -113,25 +142,11 @@ def _build(table: TextTable) -> Catalog:
     if "TYPE" in table.cells:
         facts["bl_lac"] = np.array([name_key(cell).startswith("BLLAC") for cell in table.cells["TYPE"]])
 
-    keys: dict[str, list[Any]] = {
-        kind: _integers(table, name)
-        for kind, name in (("targetid", "TARGETID"), ("thing_id", "THINGID"))
-        if name in table.cells
-    }
-    if {"PLATE", "MJD"} <= table.cells.keys() and (fibre := first(FIBRE)):
-        parts = zip(*(_integers(table, name) for name in ("PLATE", "MJD", fibre)), strict=True)
-        keys["plate_mjd_fibre"] = [None if None in part else plate_key(*part) for part in parts]
-    if name := first(FILE):
-        files = [file_keys(cell) for cell in table.cells[name]]
-        keys["folder_and_file"] = [file["folder_and_file"] for file in files]
-        folders = Counter(str(key).partition("/")[2] for key in set(keys["folder_and_file"]))
-        keys["file"] = [file["file"] if folders[str(file["file"])] == 1 else None for file in files]
-    if name := first(NAME):
-        keys["name"] = [name_key(cell) for cell in table.cells[name]]
-        facts["name"] = np.array([cell or None for cell in table.cells[name]], object)
-    if not keys:
-        raise LyaError(f"nothing to match by (TARGETID, THING_ID, PLATE-MJD-FIBERID, FILE or NAME); {found}")
+    for fact, names in (("name", NAME), ("blinding", ("BLINDING",))):
+        if name := first(names):
+            facts[fact] = np.array([cell or None for cell in table.cells[name]], object)
 
+    keys = match_keys(table)
     worst_first = _by_priority(table, first(NIGHT), len(facts["z"]))[::-1].tolist()
     return Catalog({kind: {column[row]: row for row in worst_first} for kind, column in keys.items()}, facts)
 

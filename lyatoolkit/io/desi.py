@@ -10,9 +10,9 @@ from astropy.io.fits import HDUList
 
 from ..errors import LyaError
 from ..resample import coadd
-from ..resolution import ResolutionMatrix
 from ..spectrum import Spectrum, as_id
-from .fitsfile import columns, open_fits
+from .arms import Arm, join_arms
+from .fitsfile import columns, image_rows, open_fits
 from .target import Target
 
 _FIBERMAP_FACTS = {"EBV": "ebv", "TARGET_RA": "ra", "TARGET_DEC": "dec"}
@@ -24,7 +24,9 @@ def recognises(hdus: HDUList) -> bool:
 
 def targets(hdus: HDUList, path: Path) -> list[Target]:
     """Rows that share a TARGETID are exposures of one target."""
-    common = {"instrument": "DESI", "simulated": _is_simulated(hdus)}
+    common = {"instrument": "DESI", "simulated": _is_simulated(hdus), "blinding": hdus[0].header.get("BLINDING")}
+    if "SKYLINES" in hdus[0].header:
+        common["sky_lines"] = hdus[0].header["SKYLINES"]
     if "FIBERMAP" not in hdus:
         count = hdus[f"{_arms(hdus)[0]}_FLUX"].shape[0]
         return [Target(f"{path.stem}-{row}", {}, common, (row,)) for row in range(count)]
@@ -41,26 +43,22 @@ def targets(hdus: HDUList, path: Path) -> list[Target]:
 
 
 def pixels(hdus: HDUList, path: Path, wanted: Sequence[Target]) -> list[Spectrum]:
-    sampled = _is_simulated(hdus)
-    arms = []
-    for arm in _arms(hdus):
-        if f"{arm}_IVAR" not in hdus or f"{arm}_WAVELENGTH" not in hdus:
-            raise LyaError(f"arm {arm} lacks its IVAR or WAVELENGTH; the file may be truncated")
-        parts = {
-            name: hdus[f"{arm}_{name}"] for name in ("FLUX", "IVAR", "MASK", "RESOLUTION") if f"{arm}_{name}" in hdus
-        }
-        arms.append((hdus[f"{arm}_WAVELENGTH"].data.astype(float), parts))
+    rows = [row for target in wanted for row in target.rows]
+    arms = sorted((_read_arm(hdus, name, rows) for name in _arms(hdus)), key=lambda arm: arm.wave[0])
+    exposures = iter(join_arms(arms, _is_simulated(hdus)))
+    return [coadd([next(exposures) for _ in target.rows]) for target in wanted]
 
-    def exposure(row: int) -> list[Spectrum]:
-        spectra = []
-        for wave, parts in arms:
-            data = {name: hdu.section[row] for name, hdu in parts.items()}
-            matrix = ResolutionMatrix.from_diagonals(data["RESOLUTION"], sampled) if "RESOLUTION" in data else None
-            ivar = np.where(data.get("MASK", 0) == 0, data["IVAR"], 0)
-            spectra.append(Spectrum(wave, data["FLUX"], ivar, resolution=matrix))
-        return spectra
 
-    return [coadd([arm for row in target.rows for arm in exposure(row)]) for target in wanted]
+def _read_arm(hdus: HDUList, name: str, rows: list[int]) -> Arm:
+    if f"{name}_IVAR" not in hdus or f"{name}_WAVELENGTH" not in hdus:
+        raise LyaError(f"arm {name} lacks its IVAR or WAVELENGTH; the file may be truncated")
+    flux, ivar, mask, diagonals = (
+        image_rows(hdus[key], rows) if (key := f"{name}_{part}") in hdus else None
+        for part in ("FLUX", "IVAR", "MASK", "RESOLUTION")
+    )
+    assert flux is not None and ivar is not None
+    ivar = ivar if mask is None else np.where(mask == 0, ivar, 0)
+    return Arm(hdus[f"{name}_WAVELENGTH"].data.astype(float), flux, ivar, diagonals)
 
 
 def _arms(hdus: HDUList) -> list[str]:
@@ -68,7 +66,9 @@ def _arms(hdus: HDUList) -> list[str]:
 
 
 def _is_simulated(hdus: HDUList) -> bool:
-    return any(value == "desisim" for value in hdus[0].header["DEPNAM*"].values())
+    return hdus[0].header.get("SIMULATE") is True or any(
+        value == "desisim" for value in hdus[0].header["DEPNAM*"].values()
+    )
 
 
 def _pipeline_redshifts(path: Path) -> dict[object, dict[str, float]]:

@@ -6,7 +6,7 @@ import math
 import re
 import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -134,6 +134,13 @@ def _unscaled(stored: Array, scale: float, zero: float) -> Array:
     if scale == 1 and zero == 2**63:  # how FITS stores uint64, which a float would round
         return stored.astype(np.uint64) + np.uint64(2**63)
     return stored.astype(np.int64 if stored.dtype.kind != "f" else float) * scale + zero
+
+
+def image_rows(hdu: Any, rows: Sequence[int]) -> Array:
+    """Some rows of an image, each run of neighbours in one read."""
+    runs = np.split(np.asarray(rows), np.flatnonzero(np.diff(rows) != 1) + 1)
+    blocks = [hdu.section[int(run[0]) : int(run[-1]) + 1] for run in runs]
+    return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
 
 def column_units(hdu: Any) -> dict[str, str]:

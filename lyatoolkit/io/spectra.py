@@ -19,7 +19,7 @@ from ..constants import FilePath, Id
 from ..display import progress
 from ..errors import Dropped, LyaError, Unusable, nothing_left
 from ..resample import coadd
-from ..sample import BATCH_SIZE, Sample
+from ..sample import BATCH_SIZE, Sample, joint_blinding
 from ..spectrum import Spectrum, as_redshift
 from . import desi, sdss, tabular
 from .catalog import Catalog, file_keys, read_catalog
@@ -88,6 +88,7 @@ def read_spectra(paths: Paths, catalog: FilePath | Table | None = None) -> Sampl
         partial(_load, objects),
         dropped=dropped,
         notes=[] if known is None else [f"matched to a catalogue of {len(known):,} rows"],
+        blinding=joint_blinding(source.target.facts.get("blinding") for source in found),
         simulated=any(sources[0].target.facts.get("simulated") for sources in objects),
     )
 
@@ -117,8 +118,8 @@ def _survey_file(path: Path, catalog: Catalog | None) -> tuple[list[_Source], li
             batch = wanted[start : start + BATCH_SIZE]
             for target, spectrum in zip(batch, reader.pixels(hdus, path, batch), strict=True):
                 if spectrum.good.any():
-                    signal = spectrum.snr(0, np.inf) * np.sqrt(spectrum.good.sum())
-                    sources.append(_Source(path, target, signal, zlib.crc32(spectrum.flux.tobytes())))
+                    signal = np.sum(spectrum.flux * np.sqrt(spectrum.ivar)) / np.sqrt(np.count_nonzero(spectrum.ivar))
+                    sources.append(_Source(path, target, signal, zlib.crc32(spectrum.flux[::7].tobytes())))
                 else:
                     dropped.append(Dropped(target.id, ALL_MASKED))
     return sources, dropped

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from ..constants import Array
+from ..constants import Array, Curve
 from ..published import table
 
 BREAK = 1100.0  # Å
@@ -41,8 +41,13 @@ def draw_quasar(z: float, r_magnitude: float, rng: np.random.Generator) -> Quasa
     m1450 = r_magnitude - 2.5 * slopes[1] * np.log10(6400 / (1450 * (1 + z)))
     luminosity = m1450 - np.interp(z, *_distance_modulus()) + M1450_TO_MI - PIVOT_MAGNITUDE
     quasar = Quasar(z, r_magnitude, draw_rest_flux(slopes, luminosity, rng))
+    return replace(quasar, flux=quasar.flux * 10 ** (-0.4 * r_magnitude) / r_band_flux(quasar))
+
+
+def r_band_flux(flux: Curve) -> float:
+    """In maggies, of a flux in 1e-17 erg/s/cm²/Å."""
     wave, response = _r_band()
-    return replace(quasar, flux=quasar.flux * 10 ** (-0.4 * r_magnitude) / (quasar(wave) @ response))
+    return float(flux(wave) @ response)
 
 
 def draw_rest_flux(slopes: Array, luminosity: float, rng: np.random.Generator) -> Array:

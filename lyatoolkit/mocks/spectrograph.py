@@ -3,15 +3,17 @@
 from functools import cache
 
 import numpy as np
-from scipy import sparse
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtr
 
 from ..constants import Array
+from ..published import table
 from ..resolution import ResolutionMatrix
 
 PIXEL = 0.8  # Å
 FINE_PIXEL = 0.2
+PER_PIXEL = 4
+NOISE_REACH = 38  # pixels: 3σ of the smoothing of the source noise
 HALF_WIDTH = 5  # pixels of response on each side
 WAVE = 3600 + PIXEL * np.arange(7781)
 FINE_EDGES = WAVE[0] + PIXEL * np.arange(-HALF_WIDTH - 0.5, len(WAVE) + HALF_WIDTH - 0.4, FINE_PIXEL / PIXEL)
@@ -30,15 +32,22 @@ _THROUGHPUT = {3600: 0.04, 4000: 0.14, 4600: 0.22, 5500: 0.24, 7000: 0.28, 8500:
 _ELECTRONS = 8.8e4 * 1e-17 * PIXEL * WAVE / 1.986e-8
 
 
+def fine_size(pixels: int) -> int:
+    """How much of the fine grid the first `pixels` take light from."""
+    return PER_PIXEL * (pixels + 2 * HALF_WIDTH)
+
+
 def observe(fine_flux: Array) -> Array:
-    """Blur a spectrum on the fine grid with the line-spread function, and average it over pixels."""
-    return _fine_response() @ fine_flux
+    """Blur a spectrum on the start of the fine grid with the line-spread function, and average it over pixels."""
+    weights = _fine_response()
+    windows = np.lib.stride_tricks.sliding_window_view(fine_flux, weights.shape[1])[::PER_PIXEL]
+    return np.einsum("ij,ij->i", weights[: len(windows)], windows)
 
 
-def noise_variance(flux: Array, exposure: float) -> Array:
+def noise_variance(flux: Array, exposure: float, sky_lines: bool = False) -> Array:
     """Sky and source noise. The source's is smoothed over 10 Å, as DESI's pipeline does."""
-    sky, source = _noise_per_second()
-    return (sky + source * gaussian_filter1d(flux, 10 / PIXEL, truncate=3)) / exposure
+    sky, source = (values[: len(flux)] for values in _noise_per_second(sky_lines))
+    return (sky + source * gaussian_filter1d(flux, 10 / PIXEL, radius=NOISE_REACH)) / exposure
 
 
 @cache
@@ -57,17 +66,20 @@ def _response(offsets: Array, source_width: float) -> Array:
 
 
 @cache
-def _fine_response() -> sparse.csr_array:
-    per_pixel = round(PIXEL / FINE_PIXEL)
-    columns = per_pixel * np.arange(len(WAVE))[:, None] + np.arange(per_pixel * (2 * HALF_WIDTH + 1))
-    weights = _response(FINE_WAVE[columns[0]] - WAVE[0], FINE_PIXEL)
-    starts = np.arange(0, columns.size + 1, columns.shape[1])
-    return sparse.csr_array((weights.ravel(), columns.ravel(), starts), shape=(len(WAVE), len(FINE_WAVE)))
+def _fine_response() -> Array:
+    return _response(FINE_WAVE[: fine_size(1)] - WAVE[0], FINE_PIXEL)
 
 
 @cache
-def _noise_per_second() -> tuple[Array, Array]:
-    return _along_grid(_SKY_NOISE) ** 2 * SKY_NOISE_EXPOSURE, 1 / (_ELECTRONS * _along_grid(_THROUGHPUT))
+def _noise_per_second(sky_lines: bool) -> tuple[Array, Array]:
+    sky = _along_grid(_SKY_NOISE) ** 2 * SKY_NOISE_EXPOSURE
+    if sky_lines:
+        # A line in each range that DESI masks; the wider the range, the brighter the line.
+        lines = table("lines_desi")
+        low, high = (np.array(lines[end][lines["origin"] == "sky"])[:, None] for end in ("low", "high"))
+        peaks = np.minimum(4 * ((high - low) / 5) ** 2, 100)
+        sky = sky * (1 + np.sum(peaks * np.exp(-0.5 * ((WAVE - (low + high) / 2) / 0.9) ** 2), axis=0))
+    return sky, 1 / (_ELECTRONS * _along_grid(_THROUGHPUT))
 
 
 def _along_grid(curve: dict[int, float]) -> Array:

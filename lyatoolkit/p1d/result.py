@@ -1,6 +1,6 @@
 """A measured P1D, whichever estimator made it, and the fiducial model that weights the data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,7 +8,7 @@ import numpy as np
 from astropy.table import Table
 
 from ..constants import Array, FilePath
-from ..display import Summarised, simulated_label
+from ..display import Summarised, blinding_note, simulated_label
 from ..errors import Dropped
 from ..storage import Stored
 
@@ -35,11 +35,13 @@ class PowerSpectrum(Summarised):
     def blinding(self) -> str | None:
         return self.settings["blinding"]
 
-    def plot(self, truth: Callable[[Array, float], Array] | None = None) -> Any:
-        """A panel for each redshift, with published values, and a mock's `truth(k, z)` if given."""
+    def plot(
+        self, truth: Callable[[Array, float], Array] | None = None, others: Mapping[str, "PowerSpectrum"] | None = None
+    ) -> Any:
+        """A panel for each redshift, with published values, a mock's `truth(k, z)`, and `others` by name."""
         from ..plots.results import plot_power
 
-        return plot_power(self, truth)
+        return plot_power(self, truth, others or {})
 
     def save(self, path: FilePath) -> None:
         Stored("P1D", {"p1d": self.table, "covariance": self.covariance}, self.settings, self.dropped).write(path)
@@ -53,6 +55,6 @@ class PowerSpectrum(Summarised):
         settings = self.settings
         return [
             f"{settings['estimator']} P1D from {settings['forests']:,} forests{simulated_label(settings['simulated'])}",
-            *([f"blinding: {self.blinding}"] if self.blinding else []),
+            *blinding_note(self.blinding),
             *settings["notes"],
         ]

@@ -1,12 +1,12 @@
 """The `.plot()` of spectra, continua, deltas, τ_eff and P1D."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from .. import published
-from ..constants import Array, Curve
+from ..constants import Array
 from ..continuum.continua import Continua
 from ..continuum.handfit.selection import CosSelection
 from ..continuum.library import ContinuumLibrary
@@ -14,7 +14,6 @@ from ..continuum.restframe import REST_WAVE
 from ..continuum.stacks import Grid, MeanStack
 from ..display import simulated_label
 from ..forest.deltas import Deltas
-from ..forest.optical_depth import OpticalDepth
 from ..p1d.result import PowerSpectrum
 from ..spectrum import Spectrum
 from .style import (
@@ -25,6 +24,7 @@ from .style import (
     OBSERVED,
     ORANGE,
     PALE,
+    PINK,
     RED,
     RELATIVE,
     REST,
@@ -32,16 +32,13 @@ from .style import (
     flux_limits,
     flux_unit,
     holoviews,
+    measured,
     smoothed,
     spread_bands,
     styled,
 )
 
-PUBLISHED_TAU = {
-    "Turner et al. 2024": ("tau_turner2024", ORANGE),
-    "Becker et al. 2013": ("tau_becker2013", GREEN),
-    "Faucher-Giguère et al. 2008": ("tau_faucher_giguere2008", GREY),
-}
+VARIANCES = {"Noise correction": "η", "Forest variance": "σ² LSS"}
 PUBLISHED_POWER = {"DESI DR1": ("p1d_desi_dr1", ORANGE), "eBOSS": ("p1d_chabanier2019", GREEN)}
 
 
@@ -88,7 +85,7 @@ def plot_deltas(deltas: Deltas) -> Any:
     hv = holoviews()
     stack = MeanStack(Grid((3000, 10_000), 20))
     for forest in deltas:
-        stack.add(forest.wave, forest.delta, forest.weight)
+        stack.add(forest.wave, np.array([forest.delta, forest.ivar, forest.weight]))
     seen = stack.weight > 0
     mean = hv.Curve((stack.grid.centres[seen], stack.total[seen] / stack.weight[seen] - 1), [OBSERVED], ["mean δ"])
     panels = {"Stack of δ": mean}
@@ -100,48 +97,36 @@ def plot_deltas(deltas: Deltas) -> Any:
             panels["Mean continuum"] = hv.Curve((rest, fit.mean_continuum), [REST], ["mean continuum"])
         elif fit.unknown == "mean flux":
             panels["Mean flux"] = hv.Curve((wave[sampled], fit.mean_flux[sampled]), [OBSERVED], ["mean flux"])
-        panels["Noise correction"] = hv.Curve((variance[inside], fit.eta[inside]), [OBSERVED], ["η"])
-        panels["Forest variance"] = hv.Curve((variance[inside], fit.var_lss[inside]), [OBSERVED], ["σ² LSS"])
+        for title, name, curve, error in zip(
+            VARIANCES, VARIANCES.values(), fit.variances, fit.variance_errors, strict=True
+        ):
+            known = np.isfinite(error) | (inside & np.isnan(error).all())
+            axes = ([OBSERVED], [name])
+            panels[title] = hv.Overlay(measured(variance[known], curve[known], np.nan_to_num(error[known]), "", axes))
     label = simulated_label(deltas.simulated)
-    return hv.Layout([styled(plot, title + label, 400, 240, color=BLUE) for title, plot in panels.items()]).cols(2)
+    styles = hv.opts.Curve(color=BLUE)
+    return hv.Layout([styled(plot, title + label, 400, 240) for title, plot in panels.items()]).cols(2).opts(styles)
 
 
-def plot_optical_depth(result: OpticalDepth, mean_flux: Curve | None) -> Any:
-    hv = holoviews()
-    table, axes = result.table, ([("z", "absorber redshift")], [("tau", "effective optical depth")])
-    layers = []
-    for label, (name, colour) in PUBLISHED_TAU.items():
-        values = published.table(name)
-        layers.append(hv.Curve((values["z"], values["tau"]), *axes, label=label).opts(color=colour, line_width=1.5))
-    z = np.linspace(table["z"][0] - 0.15, table["z"][-1] + 0.15)
-    if mean_flux is not None:
-        layers.append(
-            hv.Curve((z, -np.log(mean_flux(z))), label="the mock's input").opts(color=RED, line_dash="dashed")
-        )
-    if result.corrections:
-        raw = hv.Scatter((table["z"], table["tau_raw"]), label="measured, raw")
-        layers.append(raw.opts(color=BLUE, fill_color="white", size=7))
-    layers += _measured(
-        table["z"], table["tau"], table["err_total"], "measured" + ", corrected" * bool(result.corrections)
-    )
-    top = 1.25 * max(np.max(table["tau_raw"] + table["err_total"]), 2.5e-3 * (1 + z[-1]) ** 3.6)
-    title = f"τ_eff from {result.settings['quasars']:,} quasars{simulated_label(result.settings['simulated'])}"
-    return styled(hv.Overlay(layers), title, legend_position="right", xlim=(z[0], z[-1]), ylim=(0, top))
-
-
-def plot_power(result: PowerSpectrum, truth: Callable[[Array, float], Array] | None) -> Any:
+def plot_power(
+    result: PowerSpectrum, truth: Callable[[Array, float], Array] | None, others: Mapping[str, PowerSpectrum]
+) -> Any:
     hv = holoviews()
     panels: list[Any] = []
     for rows in result.table.group_by("z").groups:
         z, k = float(rows["z"][0]), np.asarray(rows["k"])
         axes = ([("k", "k (s/km)")], [(f"power_{z}", "k P / π")])
-        layers = _measured(k, k * rows["power"] / np.pi, k * rows["error"] / np.pi, "measured", axes)
+        layers = measured(k, k * rows["power"] / np.pi, k * rows["error"] / np.pi, "measured", axes)
         for label, (name, colour) in PUBLISHED_POWER.items():
             values = published.table(name)
             values = values[np.isclose(values["z"], z)]
             if len(values):
                 line = hv.Curve((values["k"], values["k"] * values["power"] / np.pi), label=label)
                 layers.append(line.opts(color=colour, line_width=1.5))
+        for (label, other), colour in zip(others.items(), (PINK, GREY, INK), strict=False):
+            values = other.table[np.isclose(other.table["z"], z)]
+            points = hv.Scatter((values["k"], values["k"] * values["power"] / np.pi), label=label)
+            layers.append(points.opts(color=colour, marker="square", size=6))
         if truth is not None:
             fine = np.geomspace(k[0] / 1.2, k[-1] * 1.2)
             line = hv.Curve((fine, fine * truth(fine, z) / np.pi), label="the mock's input")
@@ -154,11 +139,3 @@ def plot_power(result: PowerSpectrum, truth: Callable[[Array, float], Array] | N
         ticks = [(tick, f"{tick:g}") for tick in (0.001, 0.003, 0.01, 0.03, 0.1)]
         panels.append(styled(hv.Overlay(layers), title, 320, 280, logx=True, xticks=ticks, **limits, **legend))
     return hv.Layout(panels).cols(3).opts(shared_axes=False)
-
-
-def _measured(x: Array, y: Array, error: Array, label: str, axes: tuple[Any, ...] = ()) -> list[Any]:
-    hv = holoviews()
-    return [
-        hv.Scatter((x, y), *axes, label=label).opts(color=BLUE, size=6),
-        hv.ErrorBars((x, y, error)).opts(color=BLUE, lower_head=None, upper_head=None),
-    ]

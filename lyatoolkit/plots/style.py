@@ -87,6 +87,14 @@ def spread_bands(rest: Array, rows: Array, axis: tuple[str, str], colour: str = 
     return hv.Overlay([*bands, hv.Curve((rest, levels[2]), label="median").opts(color=colour)])
 
 
+def measured(x: Array, y: Array, error: Array, label: str, axes: tuple[Any, ...] = ()) -> list[Any]:
+    hv = holoviews()
+    return [
+        hv.Scatter((x, y), *axes, label=label).opts(color=BLUE, size=6),
+        hv.ErrorBars((x, y, error)).opts(color=BLUE, lower_head=None, upper_head=None),
+    ]
+
+
 def smoothed(flux: Array, good: Array, width: int) -> Array:
     """A running mean of the good pixels, and NaN at the masked ones."""
     from scipy.ndimage import uniform_filter1d

@@ -6,7 +6,7 @@ from astropy.io import fits
 from scipy.optimize import minimize
 
 import lyatoolkit as lya
-from lyatoolkit.constants import LYA
+from lyatoolkit.constants import C_KMS, LYA
 from lyatoolkit.continuum.amplitudes import fit_lines
 from lyatoolkit.mocks import lognormal
 
@@ -49,6 +49,37 @@ def test_the_fit_recovers_continua_and_variances():
     assert errors.std() < 0.025
     np.testing.assert_allclose(deltas.fit.eta[1:6], 1.2, 0.05)
     np.testing.assert_allclose(deltas.fit.var_lss[1:6], 0.05, 0.06)
+
+
+def test_an_injected_eta_and_the_mocks_forest_variance_are_recovered_within_their_errors():
+    fit = lya.extract_deltas(lya.mock_survey(2500, seed=1, eta=1.1, forest_only=True)).fit
+    wave, k = fit.grids[2].centres[1:8], np.linspace(0, 0.1, 2000)
+    blurred = [lognormal.flux_power(k, w / LYA - 1) * np.exp(-((k * 0.68 / w * C_KMS) ** 2)) for w in wave]
+    pulls = (fit.variances[:, 1:8] - [[1.1] * 7, np.trapezoid(blurred, k) / np.pi]) / fit.variance_errors[:, 1:8]
+    assert np.all(np.sqrt(np.mean(pulls**2, axis=1)) < 1.6), pulls
+    assert np.all(fit.variance_errors[0, 1:4] < 0.01)
+
+
+def test_constant_weights_give_a_plain_least_squares_fit():
+    spectrum = next(gaussian_forests(1))[0]
+    spectrum = replace(spectrum, ivar=spectrum.ivar * np.linspace(1, 50, len(spectrum.wave)))
+    deltas = lya.extract_deltas([spectrum], constant_weights=True)
+    (forest,), x = deltas, np.log(deltas[0].wave)
+    line = np.polynomial.Polynomial.fit(x, np.interp(forest.wave, spectrum.wave, spectrum.flux), 1)
+    np.testing.assert_allclose([forest.continuum, forest.weight], [line(x), np.ones(len(x))], 2e-3)
+
+
+def test_side_bands_lycan_continua_and_a_fiducial_mean_flux_go_through_the_same_call(mocks, lycan):
+    side_band = lya.extract_deltas(mocks, rest_range=(1409, 1523))
+    assert np.median(side_band.fit.var_lss[12:20]) < 0.002
+    assert np.median(side_band.fit.eta[12:20]) == pytest.approx(1, abs=0.02)
+    bright = [mock for mock in mocks if mock.meta["r_magnitude"] < 21]
+    true = {forest.id: forest.continuum for forest in lya.extract_deltas(bright, "true")}
+    for deltas in (
+        lya.extract_deltas(bright, lycan.predict(bright)),
+        lya.extract_deltas(bright, mean_flux=lognormal.mean_flux),
+    ):
+        assert np.median([np.abs(forest.continuum / true[forest.id] - 1).mean() for forest in deltas]) < 0.03
 
 
 @pytest.mark.parametrize("count", [1, 10])

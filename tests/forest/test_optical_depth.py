@@ -7,6 +7,7 @@ from astropy.stats import sigma_clip
 import lyatoolkit as lya
 from lyatoolkit import published
 from lyatoolkit.constants import LYA
+from lyatoolkit.forest.tau_corrections import CORRECTIONS, corrected_columns
 from lyatoolkit.mocks import lognormal
 
 WAVE = np.arange(3600.0, 7000, 0.8)
@@ -65,9 +66,58 @@ def test_every_cut_is_accounted_for_and_thin_bins_are_reported():
         replace(flat("noisy", 0.1), ivar=np.ones(len(WAVE))),
     ]
     tau = lya.measure_tau_eff(spectra, unity(spectra))
-    assert [item.id for item in tau.dropped] == ["bal", "doubtful", "noisy"]
+    assert sorted(item.id for item in tau.dropped) == ["bal", "doubtful", "noisy"]
     assert tau.table["z"].max() < 2.5
     assert "3.05, 3.15, 3.25, 3.35: fewer than 3 quasars" in repr(tau)
+
+
+def test_table_3s_corrections_and_fit_reproduce():
+    paper = published.table("tau_turner2024")
+    z, settings = np.array(paper["z"]), {"continuum_bias": None, "simulated": False}
+    columns = corrected_columns(z, paper["tau_bias_corrected"], settings, CORRECTIONS, 0 * z, z)[1]
+    np.testing.assert_allclose(columns["tau"], paper["tau"], atol=0.004)
+    fit = lya.fit_power_law(z, paper["tau"], np.diag(paper["err_total"] ** 2))
+    assert (round(fit.tau0, 5), round(fit.gamma, 2)) == (2.45e-3, 3.62)
+    np.testing.assert_allclose([fit.errors, fit.scaled_errors], [[0.30e-3, 0.084], [0.14e-3, 0.038]], 0.03)
+
+
+@pytest.mark.parametrize("depth", [0, 0.1])
+def test_a_dip_is_found_when_it_is_there(depth):
+    z = np.arange(2.05, 4.2, 0.1)
+    tau = 2.5e-3 * (1 + z) ** 3.6 * (1 - depth * np.exp(-0.5 * ((z - 3.2) / 0.1) ** 2))
+    fit = lya.fit_power_law(
+        z, tau + np.random.default_rng(0).normal(0, 0.004, 22), 0.004**2 * np.eye(22), dip=(3.2, 0.1)
+    )
+    assert fit.depth == pytest.approx(depth, abs=3 * fit.errors[2])
+    assert fit.errors[2] < 0.01
+
+
+def test_a_models_bias_is_calibrated_on_mocks_carried_by_its_continua_and_extrapolated(lycan):
+    class TooHigh(lya.LyCAN):
+        def predict_rest(self, *rows):
+            continua, errors = super().predict_rest(*rows)
+            return 1.05 * continua, errors
+
+    model = lya.calibrate_tau_bias(TooHigh(**vars(lycan)), lya.mock_survey(150, 1, z_range=(2.5, 2.7), r_magnitude=19))
+    others = list(lya.mock_survey(200, seed=2, z_range=(2.5, 3.3), r_magnitude=19))
+    tau, true = (
+        lya.measure_tau_eff(others, continua, z_edges=[2.2, 2.5, 3.0]) for continua in (model.predict(others), "true")
+    )
+    assert tau.corrections == ["continuum bias"]
+    np.testing.assert_allclose(tau.table["tau_raw"] - true.table["tau"], np.log(1.05), atol=0.006)
+    np.testing.assert_allclose(tau.table["tau"], true.table["tau"], atol=0.006)
+    assert np.all(tau.table["err_continuum"] > true.table["err_continuum"])
+
+
+def test_a_dark_quasar_counts_in_the_mean_and_a_dark_bin_is_reported():
+    spectra = [flat(id, level) for id, level in enumerate([0.9, 0.9, 0.9, -0.3])] + [
+        flat(id, -0.1, 3.6) for id in (7, 8, 9)
+    ]
+    transmissions = lya.Transmissions(spectra, unity(spectra))
+    tau = lya.tau_eff_from(transmissions)
+    np.testing.assert_allclose(tau.table["tau_raw"], -np.log(0.6))
+    assert "3.35: the mean flux is not positive" in repr(tau)
+    assert "no logarithm" in repr(lya.tau_eff_from(transmissions, estimator="turner2024", resamplings=10))
 
 
 def test_a_result_survives_saving(mocks, tmp_path):

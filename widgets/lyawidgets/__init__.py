@@ -6,12 +6,14 @@ from .browser import SpectrumBrowser
 from .dashboard import TrainingDashboard
 from .editor.widget import ContinuumEditor
 from .inspector import OutlierInspector
+from .optical_depth import OpticalDepthExplorer
 from .search import SearchDashboard
 from .selector import CosSelector
 
 __all__ = [
     "ContinuumEditor",
     "CosSelector",
+    "OpticalDepthExplorer",
     "OutlierInspector",
     "SearchDashboard",
     "SpectrumBrowser",

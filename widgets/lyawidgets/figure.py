@@ -39,6 +39,18 @@ class LiveFigure(VBox):
                 model.close()
 
 
+class FigureSlot(VBox):
+    """A place for a figure that is drawn anew at each change."""
+
+    children: tuple[Any, ...]
+
+    def show(self, figure: Any) -> None:
+        stale, self.children = self.children, (LiveFigure(figure),)
+        for view in stale:
+            for widget in (*view.children, view):
+                widget.close()
+
+
 def small_figure(title: str, x_label: str, **options: Any) -> Any:
     """A panel without tools that takes the width it is given."""
     plot = figure(

@@ -15,7 +15,7 @@ from lyatoolkit.plots.style import BLUE, INK, RED, holoviews
 from lyatoolkit.plots.training import verdict_colours
 
 from .controls import Problem, button, text
-from .figure import LiveFigure, small_figure
+from .figure import FigureSlot, LiveFigure, small_figure
 
 THRESHOLDS = {"share": (-4, -0.3), "density": (-30, 10)}  # the slider's range, in powers of ten
 MOST_COMPONENTS = 8
@@ -27,7 +27,7 @@ class OutlierInspector(VBox):
     def __init__(self, search: OutlierSearch) -> None:
         self.search = search
         self._lock, self._showing = RLock(), False
-        self._problem, self._summary, self._corner = Problem(), HTML(), VBox(layout={"flex": "0 0 680px"})
+        self._problem, self._summary, self._corner = Problem(), HTML(), FigureSlot(layout={"flex": "0 0 680px"})
         look = {"style": {"description_width": "auto"}, "layout": {"width": "auto"}}
         criteria = [("share of the survey less likely", "share"), ("density (the paper's)", "density")]
         sizes = sorted({*range(2, MOST_COMPONENTS + 1), search.decisions.components})
@@ -139,9 +139,7 @@ class OutlierInspector(VBox):
         self._points.selected.on_change(
             "indices", lambda attr, old, new: self._problem.guard(lambda: self.select(new))()
         )
-        stale, self._corner.children = self._corner.children, [LiveFigure(corner)]
-        for view in stale:
-            view.close()
+        self._corner.show(corner)
 
     def _detail_plots(self) -> Any:
         spectra = small_figure(

@@ -1,0 +1,76 @@
+"""A mock survey on disk, laid out as DESI's HEALPix coadds are."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from astropy.io import fits
+from astropy.table import Table
+
+from ..constants import Array, FilePath
+from ..display import progress
+from ..errors import LyaError
+from ..spectrum import Spectrum
+from ..storage import replacing
+from .spectrograph import WAVE, resolution_matrix
+
+if TYPE_CHECKING:
+    from .survey import MockSurvey
+
+ARMS = {"B": slice(0, 2751), "R": slice(2700, 5026), "Z": slice(4900, 7781)}
+NSIDE = 64
+FACE = 5  # the HEALPix base pixel on the equator at RA 90°
+PER_FILE = 100
+NIGHT = 20210101  # before the date from which picca blinds
+
+
+def write_survey(survey: "MockSurvey", folder: FilePath) -> None:
+    folder = Path(folder).expanduser()
+    if survey.recipe.forest_only or len(survey) > PER_FILE * NSIDE**2:
+        raise LyaError(f"Only whole spectra can be written, and at most {PER_FILE * NSIDE**2:,} of them.")
+    if folder.exists() and any(folder.iterdir()):
+        raise LyaError(f"{folder} is not empty: give a new folder, so that no spectra are replaced or mixed in.")
+    catalog = survey.catalog()
+    places = np.arange(len(survey)) // PER_FILE
+    catalog["TARGET_RA"], catalog["TARGET_DEC"] = _positions(places, np.arange(len(survey)) % PER_FILE)
+    catalog["HPXPIXEL"] = FACE * NSIDE**2 + places
+    catalog["SURVEY"], catalog["PROGRAM"], catalog["LASTNIGHT"] = "main", "dark", NIGHT
+    for start in progress(range(0, len(survey), PER_FILE), "Writing mocks"):
+        rows = catalog[start : start + PER_FILE]
+        pixel = rows["HPXPIXEL"][0]
+        hdus = _coadd(survey[start : start + PER_FILE], rows, survey.recipe.sky_lines)
+        with replacing(folder / f"healpix/main/dark/{pixel // 100}/{pixel}/coadd-main-dark-{pixel}.fits") as temporary:
+            hdus.writeto(temporary)
+    for name, extension, table in (("zcat", "ZCATALOG", catalog), ("dlas", "DLACAT", survey.hcd_catalog())):
+        with replacing(folder / f"{name}.fits") as temporary:
+            fits.BinTableHDU(table, fits.Header({"SIMULATE": True}), extension).writeto(temporary)
+
+
+def _coadd(spectra: list[Spectrum], rows: Table, sky_lines: bool) -> fits.HDUList:
+    fibermap = rows["TARGETID", "TARGET_RA", "TARGET_DEC"]
+    exposures = Table({"TARGETID": rows["TARGETID"]})
+    for name, value in {"NIGHT": NIGHT, "EXPID": 1, "TILEID": 1, "PETAL_LOC": 0, "FIBER": 0}.items():
+        exposures[name] = value
+    hdus = [fits.PrimaryHDU(header=fits.Header({"SIMULATE": True, "SKYLINES": sky_lines}))]
+    hdus += [fits.BinTableHDU(fibermap, name="FIBERMAP"), fits.BinTableHDU(exposures, name="EXP_FIBERMAP")]
+    # Arms that overlap share the pixel's weight, so that their coadd is the spectrum again.
+    sharing = np.bincount(np.concatenate([np.r_[pixels] for pixels in ARMS.values()]))
+    flux, ivar = np.array([(spectrum.flux, spectrum.ivar / sharing) for spectrum in spectra], np.float32).swapaxes(0, 1)
+    diagonals = np.broadcast_to(resolution_matrix().diagonals(), (len(spectra), *resolution_matrix().rows.T.shape))
+    for arm, pixels in ARMS.items():
+        parts = {
+            "WAVELENGTH": WAVE,
+            "FLUX": flux,
+            "IVAR": ivar,
+            "MASK": np.zeros(flux.shape, "i4"),
+            "RESOLUTION": diagonals,
+        }
+        hdus += [fits.ImageHDU(values[..., pixels].copy(), name=f"{arm}_{name}") for name, values in parts.items()]
+    return fits.HDUList(hdus)
+
+
+def _positions(places: Array, members: Array) -> tuple[Array, Array]:
+    """A 10 × 10 lattice in each nested pixel of an equatorial face, whose two coordinates interleave their bits."""
+    x, y = (sum((places >> (2 * bit + axis) & 1) << bit for bit in range(6)) for axis in (0, 1))
+    x, y = (x + (members % 10 + 0.5) / 10) / NSIDE, (y + (members // 10 + 0.5) / 10) / NSIDE
+    return 90 * (FACE - 4) + 45 * (x - y), np.degrees(np.arcsin(2 / 3 * (x + y - 1)))
