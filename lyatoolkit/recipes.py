@@ -51,4 +51,4 @@ def best_run(
 def calibrated(model: LyCAN, library: ContinuumLibrary, spectra: int = 12_000, seed: int = SEED) -> LyCAN:
     """Its error bars and its bias in τ_eff, set on spectra that took no part in training."""
     model = model.with_errors_scaled_to(paper_mix(library, spectra, seed + 1))
-    return calibrate_tau_bias(model, mock_survey(2 * spectra, seed + 2))
+    return calibrate_tau_bias(model, mock_survey(spectra, seed + 2))

@@ -15,7 +15,7 @@ from ..storage import Stored, as_json, from_json
 from .restframe import FOREST, fractional_error, red_snr
 from .training_set import TrainingSet
 
-BINS = {"z": (2.1, 2.3, 2.5, 2.8, 3.2, 4.6), "snr": (0, 2, 4, 8, 16, np.inf)}
+BINS = {"z": (0, 0.15, 1, 2.1, 2.3, 2.5, 2.8, 3.2, 4.6), "snr": (0, 2, 4, 8, 16, np.inf)}
 AT_ONCE = 2048
 
 

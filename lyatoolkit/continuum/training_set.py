@@ -70,7 +70,7 @@ class TrainingSet(Summarised):
 
     @cached_property
     def checksum(self) -> int:
-        return zlib.crc32(np.ascontiguousarray(self.flux))
+        return zlib.crc32(np.ascontiguousarray(self.flux).data)
 
     @property
     def kinds(self) -> list[str]:

@@ -34,7 +34,7 @@ class ArmMatrices(ResolutionMatrix):
         return self.size
 
     @cached_property
-    def rows(self) -> Array:  # type: ignore[override]
+    def rows(self) -> Array:
         return self[:].rows
 
     def __getitem__(self, pixels: slice | Array) -> ResolutionMatrix:  # type: ignore[override]

@@ -1,34 +1,22 @@
-"""Red sides as varied as we can make them, on which the best model learns what it cannot know.
-
-Twenty-odd real continua, used as they are, would be recognised one by one. So they give only a mean and a
-covariance of ln continuum, and smooth random wiggles stand for what so few cannot show.
-"""
+"""Red sides as varied as we can make them, on which the best model learns what it cannot know."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Self
 
 import numpy as np
 
-from .. import published
 from ..constants import C_KMS, LYA, Array
 from ..continuum.library import ContinuumLibrary
-from ..continuum.nmf import filled_continua, library_nmf
 from ..continuum.red_sides import RedSides
 from ..continuum.restframe import NORMALISATION, RED_WAVE, REST_WAVE, on_red_grid
 from ..continuum.synthetic import SyntheticModel, with_noise
 from ..continuum.training_set import TrainingSet
 from ..sample import stream
+from .hst_prior import HstPrior, draw
 from .survey import mock_survey
 
-SHARES = {"mock": 0.35, "survey-like": 0.22, "HST-like": 0.23, "synthetic": 0.2}
+SHARES = {"mock": 0.35, "survey-like": 0.2, "HST-like": 0.29, "synthetic": 0.16}
 REDSHIFT_ERROR = 400.0  # km/s
-TILT = 0.35  # scatter of an extra power-law index, from dust and flux calibration
-CURVATURE = 0.02  # scatter of a calibration error that no power law takes up, at the grid's ends
-# Correlation length in Å, and rms of ln continuum in the forest, under the strong lines, and elsewhere.
-WIGGLES = ((60.0, 0.04, 0.015, 0.015), (12.0, 0.02, 0.04, 0.012), (3.0, 0.005, 0.04, 0.004))
-SUZUKI_SHARE = 0.3
-X = np.log(REST_WAVE / 1280).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,16 +25,12 @@ class VariedSpectra:
 
     mocks: TrainingSet
     synthetic: SyntheticModel
-    cos_mean: Array
-    cos_modes: Array  # times unit normal numbers, these give the library's scatter of ln continuum
+    broad: HstPrior
+    nearby: HstPrior
 
     @classmethod
     def build(cls, library: ContinuumLibrary, mocks: int, seed: int) -> Self:
-        quasars = library.without(id for id, row in zip(library.ids, library.objects, strict=True) if row["bl_lac"])
-        logs = np.log(np.maximum(filled_continua(quasars, library_nmf(quasars, 6)), 0.3)).astype(np.float32)
-        modes = (logs - logs.mean(axis=0)) / np.float32(np.sqrt(len(logs) - 1))
-        pool = TrainingSet.from_mocks(mock_survey(mocks, seed))
-        return cls(pool, SyntheticModel.fit(library), logs.mean(axis=0), modes)
+        return cls(TrainingSet.from_mocks(mock_survey(mocks, seed)), SyntheticModel.fit(library), *HstPrior.of(library))
 
     def draw(self, n: int, seed: int) -> TrainingSet:
         """All get gaps and short red ends; all but the synthetic kinds get redshift errors and absorbers."""
@@ -77,30 +61,26 @@ class VariedSpectra:
     def _survey_like(self, size: int, rng: np.random.Generator) -> TrainingSet:
         """The mocks' mean, which was fitted to survey quasars, with the variety of HST's."""
         rows = self._from_pool(size, rng)
-        variety = self._hst_scatter(size, rng)[1] * rng.uniform(0.3, 0.9, (size, 1)).astype(np.float32)
-        continuum = rows.continuum * np.exp(variety + _unpredictable(size, rng))
+        variety = draw(self.broad.variety(), size, rng) * rng.uniform(0.3, 0.9, (size, 1)).astype(np.float32)
+        continuum = rows.continuum * np.exp(variety + _wiggles(self.broad, size, rng))
         rows = replace(rows, continuum=continuum, kind=np.full(size, "survey-like"), ancestors=self.synthetic.ancestors)
         return _observed(rows, np.ones(size, bool), absorbers=3, rng=rng)
 
     def _hst_like(self, size: int, rng: np.random.Generator) -> TrainingSet:
-        continuum = np.exp(np.add(*self._hst_scatter(size, rng)) + _unpredictable(size, rng))
+        scatter = draw(self.nearby.variety(), size, rng) + _wiggles(self.nearby, size, rng)
+        continuum = np.exp(self.nearby.mean.astype(np.float32) + scatter)
         like = rng.integers(len(self.synthetic.z), size=size)
         ivar = (self.synthetic.ivar[like] * 10 ** rng.uniform(-1.5, 0.5, (size, 1))).astype(np.float32)
         rows = TrainingSet(ivar, ivar, continuum, self.synthetic.z[like], np.full(size, "HST-like"))
         return _observed(rows, np.ones(size, bool), absorbers=7, rng=rng)
 
-    def _hst_scatter(self, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Mean and deviation of ln continuum, each row a blend of the COS library's and Suzuki's."""
-        suzuki_mean, suzuki_modes = _suzuki()
-        blend = rng.beta(2 * SUZUKI_SHARE, 2 - 2 * SUZUKI_SHARE, (size, 1)).astype(np.float32)
-        cos, suzuki = (rng.standard_normal((size, len(m)), np.float32) @ m for m in (self.cos_modes, suzuki_modes))
-        return self.cos_mean + blend * (suzuki_mean - self.cos_mean), np.sqrt(1 - blend) * cos + np.sqrt(blend) * suzuki
 
-
-def _unpredictable(size: int, rng: np.random.Generator) -> Array:
-    modes = _wiggle_modes()
-    strength = rng.lognormal(-0.05, 0.3, (size, 1)).astype(np.float32)
-    return strength * (rng.standard_normal((size, len(modes)), np.float32) @ modes)
+def _wiggles(prior: HstPrior, size: int, rng: np.random.Generator) -> Array:
+    """Each scale has a strength of its own, or a smooth spectrum would promise a predictable forest."""
+    return np.sum(
+        [rng.lognormal(-0.25, 0.5, (size, 1)).astype(np.float32) * draw(block, size, rng) for block in prior.wiggles()],
+        axis=0,
+    )
 
 
 def _observed(rows: TrainingSet, misplaced: Array, absorbers: float, rng: np.random.Generator) -> TrainingSet:
@@ -138,26 +118,3 @@ def _with_gaps(rows: TrainingSet, rng: np.random.Generator) -> TrainingSet:
     keep = (end > RED_WAVE) & ~gap
     keep[(keep & (rows.ivar > 0))[:, NORMALISATION].sum(axis=1) < 10] = True
     return replace(rows, flux=rows.flux * keep, ivar=rows.ivar * keep).renormalised()
-
-
-@cache
-def _wiggle_modes() -> Array:
-    forest = np.interp(REST_WAVE, [1150, 1230], [1, 0])
-    lines = sum(np.exp(-0.5 * ((REST_WAVE - centre) / 18) ** 2) for centre in (1222, 1549))
-    modes = [TILT * X[None], CURVATURE * (X[None] / X[0]) ** 2]
-    for length, in_forest, on_lines, elsewhere in WIGGLES:
-        bumps = np.exp(-(((REST_WAVE - np.arange(1000, 1650, length)[:, None]) / length) ** 2))
-        rms = np.maximum(np.maximum(in_forest * forest, on_lines * lines), elsewhere)
-        modes.append(bumps / np.linalg.norm(bumps, axis=0) * rms)
-    return np.vstack(modes).astype(np.float32)
-
-
-@cache
-def _suzuki() -> tuple[Array, Array]:
-    from scipy.ndimage import gaussian_filter1d
-
-    table = published.table("hst_components")
-    mean, *modes = (
-        gaussian_filter1d(np.interp(REST_WAVE, table["wave"], table[name]), 1) for name in table.colnames[1:]
-    )
-    return np.log(mean).astype(np.float32), (modes / mean).astype(np.float32)

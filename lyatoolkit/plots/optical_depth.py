@@ -52,14 +52,15 @@ def plot_optical_depth(result: OpticalDepth, mean_flux: Curve | None) -> Any:
 
 
 def plot_correlations(results: Mapping[str, OpticalDepth]) -> Any:
-    hv, panels = holoviews(), []
+    hv = holoviews()
+    panels: list[Any] = []
     for name, result in results.items():
         edges = np.array(result.settings["z_edges"])
         bins = np.searchsorted(edges, result.table["z"]) - 1
         matrix = np.full((bins[-1] + 1,) * 2, np.nan)
         matrix[np.ix_(bins, bins)] = result.correlation
         mesh = hv.QuadMesh((edges[: len(matrix) + 1],) * 2 + (matrix,), [Z, ("other", Z[1])], ["correlation"])
-        look = {"cmap": "RdBu_r", "clim": (-1, 1), "colorbar": len(panels) == len(results) - 1, "tools": ["hover"]}
+        look: dict[str, Any] = {"cmap": "RdBu_r", "clim": (-1, 1), "colorbar": len(panels) == len(results) - 1, "tools": ["hover"]}
         title = name + simulated_label(result.settings["simulated"])
         panels.append(styled(mesh, title, 310 + 60 * look["colorbar"], 300, fontsize={"title": 10}, **look))
     return hv.Layout(panels).cols(3)

@@ -13,7 +13,7 @@ from ..continuum.training_set import TrainingSet
 from ..display import simulated_label
 from .style import BLUE, GREY, PALETTE, RED, RELATIVE, REST, holoviews, spread_bands, styled
 
-CORNER_WIDTH = 640
+CORNER_WIDTH = 580
 MOST_SHOWN = 3000
 
 
@@ -32,7 +32,7 @@ def plot_corner(search: OutlierSearch) -> Any:
     frame = pd.DataFrame(objects, columns=names).assign(verdict=verdict_colours(search))
     tops = 1.08 * np.maximum(np.maximum(np.percentile(reference, 99.5, axis=0), objects.max(axis=0)), 1e-3)
     limits = [(-0.07 * top, top) for top in tops]
-    side, panels = CORNER_WIDTH // len(names), []
+    side, panels = min(CORNER_WIDTH // (len(names) - 1), 300), []
     for row in range(1, len(names)):
         for column in range(len(names) - 1):
             if column >= row:
@@ -53,7 +53,7 @@ def plot_corner(search: OutlierSearch) -> Any:
 def _density(points: Array, limits: list[tuple[float, float]], axes: list[str]) -> Any:
     from scipy.ndimage import gaussian_filter
 
-    counts, x, y = np.histogram2d(*points.T, 48, limits)
+    counts, x, y = np.histogram2d(points[:, 0], points[:, 1], 48, limits)
     density = np.sqrt(gaussian_filter(counts.T, max(0.8, 4 / len(points) ** 0.25)))
     image = holoviews().Image(((x[1:] + x[:-1]) / 2, (y[1:] + y[:-1]) / 2, density), axes, ["density"], rtol=1e-3)
     return image.opts(cmap="gray_r", clim=(0, 1.5 * density.max()), default_tools=[])
@@ -76,7 +76,7 @@ def plot_diversity(data: TrainingSet, real: RedSides | None) -> Any:
     sets["all together (simulated)"] = data
     if real is not None:
         sets[f"the survey{simulated_label(real.simulated)}"] = real
-    panels = []
+    panels: list[Any] = []
     for title, rows in sets.items():
         flux = np.where(rows.ivar > 0, rows.flux, np.nan)[:: len(rows) // MOST_SHOWN + 1]
         bands = spread_bands(RED_WAVE, flux, ("relative", "relative flux"), GREY if rows is real else BLUE)

@@ -10,10 +10,10 @@ def test_training_starts_grows_stops_and_resumes_also_in_a_new_kernel(lab):
     page = lab.page
     lab.open_cells(DATA + "dashboard = lyawidgets.TrainingDashboard({'mix': data}, 'runs', epochs=1000)\ndashboard")
     lab.run_all()
-    page.get_by_role("button", name="Start", exact=False).last.click()
+    page.locator(".jp-OutputArea").get_by_role("button", name="Start").click()
     page.wait_for_function(f"{EPOCHS} > 3")
     assert lab.evaluate("dashboard.job.running")  # so the notebook answers meanwhile
-    page.get_by_role("button", name="Stop").last.click()
+    page.locator(".jp-OutputArea").get_by_role("button", name="Stop").click()
     expect(page.get_by_text("Stopped.")).to_be_visible(timeout=2000)
     stopped = lab.evaluate("len(dashboard.run.history)")
     page.wait_for_function(f"{EPOCHS} === {stopped}")

@@ -43,7 +43,7 @@ class OutlierInspector(VBox):
                 description="below", step=0.1, readout_format=".2g", continuous_update=False, style=look["style"]
             ),
         }
-        self._list = SelectMultiple(layout={"width": "auto", "flex": "1 1 0", "min_height": "200px"})
+        self._list = SelectMultiple(rows=26, layout={"width": "auto"})
         self._curves = {
             name: ColumnDataSource({"x": [], "y": [], "colour": []}) for name in ("spectra", "fits", "bic", "chi2")
         }
@@ -54,7 +54,7 @@ class OutlierInspector(VBox):
 
         for name, control in self._controls.items():
             control.observe(self._problem.guard(lambda name=name: self._change(name)), "value")  # type: ignore[misc]
-        self._list.observe(self._problem.guard(lambda: self._showing or self.select(self._list.index)), "index")
+        self._list.observe(self._problem.guard(lambda: None if self._showing else self.select(self._list.index)), "index")
         choices = [
             button(label, self._problem.guard(lambda keep=keep: self._override(keep)), hint)  # type: ignore[misc]
             for label, keep, hint in (

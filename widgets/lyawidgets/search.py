@@ -52,7 +52,7 @@ class SearchDashboard(VBox):
             stage = min(len(self.search.standing()), len(self.search.rounds))
             yield f"Round {stage} of {len(self.search.rounds)}: {run.architecture}, epoch {len(run.history)}"
 
-    def _columns(self) -> dict[str, list[object]]:
+    def _columns(self) -> dict[str, object]:
         table = self.search.table
         table.sort("convolutions")
         colours = [PALETTE[count - 1] for count in table["convolutions"]]
