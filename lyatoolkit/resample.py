@@ -24,26 +24,12 @@ def rebin(wave: Array, flux: Array, ivar: Array, edges: Array) -> tuple[Array, A
     Pixels count by their overlap, not their errors, which follow the flux in photon-limited data.
     A bin that reaches past either end of the spectrum is masked.
     """
-    source = pixel_edges(wave)
-    steps = np.diff(wave)
-    # Next to a gap in the grid, a pixel is no wider than its other neighbour suggests.
-    reach = 0.75 * np.minimum(np.append(steps, steps[-1]), np.append(steps[0], steps))
-    low, high = np.maximum(source[:-1], wave - reach), np.minimum(source[1:], wave + reach)
+    from .overlaps import sum_overlaps
 
-    cuts = np.sort(np.concatenate([source, edges]), kind="stable")
-    cuts = cuts[(cuts >= max(source[0], edges[0])) & (cuts <= min(source[-1], edges[-1]))]
-    pixel = np.minimum(np.searchsorted(source, cuts[:-1], "right") - 1, len(wave) - 1)
-    bin_ = np.minimum(np.searchsorted(edges, cuts[:-1], "right") - 1, len(edges) - 2)
-    overlap = np.minimum(cuts[1:], high[pixel]) - np.maximum(cuts[:-1], low[pixel])
-    use = (ivar[pixel] > 0) & (overlap > 1e-6 * reach[pixel])
-    pixel, bin_, overlap = pixel[use], bin_[use], overlap[use]
-
-    width, total, variance = (
-        np.bincount(bin_, weights, len(edges) - 1)
-        for weights in (overlap, overlap * flux[pixel], overlap**2 / ivar[pixel])
-    )
-    slack = SAME_PIXEL * np.diff(edges)
-    covered = (width > 0) & (edges[:-1] > source[0] - slack) & (edges[1:] < source[-1] + slack)
+    width, total, variance = sum_overlaps(*(np.array(values, float) for values in (wave, flux, ivar, edges)))
+    start, stop = 1.5 * wave[0] - 0.5 * wave[1], 1.5 * wave[-1] - 0.5 * wave[-2]
+    slack = SAME_PIXEL * (edges[1:] - edges[:-1])
+    covered = (width > 0) & (edges[:-1] > start - slack) & (edges[1:] < stop + slack)
     return ratio(total, width, covered), ratio(width**2, variance, covered)
 
 

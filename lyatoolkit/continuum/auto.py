@@ -26,6 +26,7 @@ BIN_ERROR_FLOOR = 0.02  # flat-field errors, so that bright spectra are not over
 SIGNIFICANCE = 2.6  # any lower, and clipping the noise lifts the curve of a faint spectrum
 ROUNDS = 12
 KNOT_TOLERANCE = 0.005
+USUAL_TROUGH = 8.0  # Å², for a column of 2e20 cm⁻²
 TROUGH_CORE = 13.0  # Å on each side of the Milky Way's Lyα
 
 
@@ -84,9 +85,11 @@ def _without_galactic_trough(binned: _Binned) -> _Binned:
     sigma = np.hypot(binned.ivar[near] ** -0.5, 0.02 * np.percentile(flux, 80))
 
     def residuals(terms: Array) -> Array:
-        return (np.exp(terms[0] + terms[1] * x - terms[2] / offset[near] ** 2) - flux) / sigma
+        wings = np.exp(terms[0] + terms[1] * x - terms[2] / offset[near] ** 2)
+        # One distant wing cannot tell the depth from a slope, so the usual depth counts as one more point.
+        return np.append((wings - flux) / sigma, terms[2] / USUAL_TROUGH - 1)
 
-    start = [np.log(max(np.percentile(flux, 80), 0.01)), 0, 8]
+    start = [np.log(max(np.percentile(flux, 80), 0.01)), 0, USUAL_TROUGH]
     depth = least_squares(residuals, start, bounds=([-9, -1, 0], [9, 1, 300]), loss="cauchy", x_scale=[1, 1, 30]).x[2]
     passed = np.exp(-depth / np.maximum(offset**2, 1))
     keep = (passed > 0.7) & (np.abs(offset) > 6)

@@ -16,6 +16,7 @@ MODES = 24
 MISFIT_BIN = 12  # pixels; wider than metal lines, narrower than broad absorption
 MISFIT_FLOOR = 0.03  # how closely a real quasar can be expected to follow any smooth model
 FALSE_ALARMS = 0.002
+CAPPED_MARGIN = 1.5  # keeps false alarms near that rate when errors are capped
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,12 @@ class Calibration:
 
     def usual_errors(self, ivar: Array) -> Array:
         return _nearest(self.snr, self.scatter, ivar)
+
+    def unusual(self, flux: Array, ivar: Array, continua: Array, errors: Array) -> Array:
+        """Which red sides disagree with their own prediction more than validation spectra ever do."""
+        # A network that is lost widens its errors, which must not excuse the misfit.
+        capped = np.minimum(errors, self.usual_errors(ivar))
+        return misfit(flux, ivar, continua, capped) > CAPPED_MARGIN * self.misfit_limit
 
 
 def misfit(flux: Array, ivar: Array, continua: Array, errors: Array) -> Array:

@@ -13,7 +13,7 @@ from ..published import DATA
 from ..sample import Spectra, as_sample, keep_usable
 from ..spectrum import Spectrum
 from ..storage import Stored
-from .calibration import Calibration, misfit
+from .calibration import Calibration
 from .continua import Continua, PredictedContinuum
 from .network import ARCHITECTURES, ONE_SIGMA, Architecture
 from .restframe import FOREST, RED_WAVE, RedSide, red_side
@@ -51,7 +51,7 @@ class LyCAN:
                 continue
             flux, ivar = np.array([(side.flux, side.ivar) for side in sides.values()]).swapaxes(0, 1)
             continua, errors = self.predict_rest(flux, ivar, np.array([side.z for side in sides.values()]))
-            unusual = misfit(flux, ivar, continua, errors) > self.calibration.misfit_limit
+            unusual = self.calibration.unusual(flux, ivar, continua, errors)
             for (id, side), continuum, error, flag in zip(sides.items(), continua, errors, unusual, strict=True):
                 values = (continuum * side.units()).astype(np.float32)
                 members[id] = PredictedContinuum(side.z, values, error, self.calibration.modes, bool(flag))

@@ -51,7 +51,7 @@ def fit_mixture(points: Array, classes: int, seed: int = 0) -> Mixture:
     from sklearn.mixture import GaussianMixture
 
     spread = points.std(axis=0)
-    scale = np.maximum(spread, 1e-3 * spread.max() or 1)  # non-negative fits can leave a coefficient at 0 throughout
+    scale = np.where(spread > 0, spread, spread.max() or 1)  # non-negative fits can leave a coefficient at 0 throughout
     # Widening by what a class's few members cannot resolve keeps it from collapsing onto them.
     widening = max(0.5 * classes / len(points), 1e-3)
     with warnings.catch_warnings():

@@ -16,7 +16,8 @@ RED_EDGES = np.linspace(1216, 1600, 481)
 RED_WAVE = RED_EDGES[:-1] + STEP / 2
 REST_WAVE = np.linspace(1040, 1600, 701)[1:-1]
 FOREST = REST_WAVE <= 1200
-NORMALISATION = np.abs(RED_WAVE - 1280) < 20 * STEP
+NORMALISATION = np.flatnonzero(np.abs(RED_WAVE - 1280) < 20 * STEP)
+AIRGLOW_RANGES = np.array(list(AIRGLOW.values()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,19 +50,19 @@ def red_side(spectrum: Spectrum) -> RedSide:
     pixels = slice(max(first - 1, 0), last + 1)
     wave = spectrum.wave[pixels]
     usable = wave >= edges[0]
-    for low, high in AIRGLOW.values():
-        usable[slice(*np.searchsorted(wave, [low, high]))] = False
+    for start, stop in wave.searchsorted(AIRGLOW_RANGES):
+        usable[start:stop] = False
     flux, ivar = rebin(wave, spectrum.flux[pixels], spectrum.ivar[pixels] * usable, edges)
     dust = dust_transmission(RED_WAVE * (1 + z), spectrum.ebv)
     flux, ivar = flux / dust, ivar * dust**2
 
     # Bins far noisier than the rest (sky lines, detector edges) would swamp the mean.
-    window = NORMALISATION & (ivar > 0)
-    if window.sum() < 10:
+    window = NORMALISATION[ivar[NORMALISATION] > 0]
+    if len(window) < 10:
         raise Unusable("too few good pixels around rest 1280 Å")
-    window &= ivar > np.median(ivar[window]) / 25
+    window = window[ivar[window] > np.sort(ivar[window])[len(window) // 2] / 25]
     scale = flux[window].mean()
-    if scale < 3 * np.sqrt(np.sum(1 / ivar[window])) / window.sum():
+    if scale < 3 * np.sqrt(np.sum(1 / ivar[window])) / len(window):
         raise Unusable("no significant flux around rest 1280 Å")
     return RedSide(flux / scale, ivar * scale**2, float(scale), z, spectrum.ebv)
 
@@ -86,7 +87,8 @@ def bridge_gaps(flux: Array, ivar: Array) -> Array:
 
 def red_snr(ivar: Array) -> Array:
     """For each row, the S/N of a 0.8 Å rest-frame bin at the level of the 1280 Å flux."""
-    return np.sqrt(np.nanmedian(np.where(ivar > 0, ivar, np.nan), axis=1))
+    middle = ivar.shape[1] - 1 - np.count_nonzero(ivar, axis=1) // 2
+    return np.sqrt(np.sort(ivar, axis=1)[np.arange(len(ivar)), middle])
 
 
 def fractional_error(predicted: Array, truth: Array) -> Array:

@@ -19,7 +19,8 @@ def test_simulated_continua_are_found_through_every_nuisance(simulated):
     for spectrum in simulated:
         error = lya.auto_continuum(spectrum)(spectrum.wave) / spectrum.truth.continuum - 1
         assert np.abs(error).mean() < 0.1 / spectrum.snr(0, np.inf) + 0.01
-        assert np.abs(error[spectrum.span(LYA - 10, LYA + 10)]).max() < 0.15
+        hides_o_vi = abs(LYA / (1 + spectrum.z) - 1035) < 20
+        assert np.abs(error[spectrum.span(LYA - 10, LYA + 10)]).max() < (0.25 if hides_o_vi else 0.05)
         assert np.abs(error[spectrum.span(1301, 1307)]).max() < 0.1
 
 

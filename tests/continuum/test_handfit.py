@@ -229,7 +229,7 @@ def test_linetools_files_and_spectra_make_the_round_trip(reopen, tmp_path):
 
 
 def test_the_cuts_say_who_failed_and_why():
-    holed = replace(flat("holed", 0.16), ivar=100.0 * ((WAVE < 1250) | (WAVE > 1310)))
+    holed = replace(flat("holed"), ivar=100.0 * ((WAVE < 1250) | (WAVE > 1310)))
     spectra = [
         flat("good", 0.15),
         flat("far", 0.25),

@@ -50,13 +50,14 @@ def test_pixels_five_sigma_from_the_continuum_get_no_weight(library):
 
 
 def test_a_missing_red_end_is_filled_by_the_components(library):
-    row = np.flatnonzero(library.covered[:, -1] & ~library.objects["bl_lac"])[0]
-    hidden = (np.arange(len(library)) == row)[:, None] & (REST_WAVE > 1420)
+    rows = np.flatnonzero(library.covered[:, -1] & ~library.objects["bl_lac"])[::2]
+    hidden = np.isin(np.arange(len(library)), rows)[:, None] & (REST_WAVE > 1420)
     continuum = np.where(hidden, np.nan, library.continuum)
     cut = replace(library, continuum=continuum, ivar=library.ivar * ~hidden, covered=library.covered & ~hidden)
     filled = filled_continua(cut, library_nmf(cut, 6))
-    assert np.median(np.abs(filled[hidden] / library.continuum[hidden] - 1)) < 0.15
-    assert filled[row, np.searchsorted(REST_WAVE, 1548)] > 1.5 * filled[row, np.searchsorted(REST_WAVE, 1460)]
+    assert np.median(np.abs(filled[hidden] / library.continuum[hidden] - 1)) < 0.1
+    civ, window = filled[rows][:, np.searchsorted(REST_WAVE, [1548, 1460])].T
+    assert np.median(civ / window) > 1.5
 
 
 def test_the_chi2_curve_falls_and_stops_at_the_sample_size(library):
