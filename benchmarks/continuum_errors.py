@@ -7,7 +7,9 @@ import lyatoolkit as lya
 
 library = lya.shipped_library()
 models = {"LyCAN": lya.LyCAN.pretrained(), "paper's network": lya.LyCAN.pretrained("paper")}
-scores = lya.evaluate(models | lya.fit_baselines(lya.paper_mix(library, 4000, seed=1)), lya.paper_mix(library, 16_000, 2))
+scores = lya.evaluate(
+    models | lya.fit_baselines(lya.paper_mix(library, 4000, seed=1)), lya.paper_mix(library, 16_000, 2)
+)
 scores.table.pprint_all()
 for kind in scores.kinds:
     for by in ("z", "snr"):

@@ -32,9 +32,8 @@ for name, continua in (("true", "true"), ("LyCAN", model.predict(mocks))):
     for estimator in ("mean flux", "turner2024"):
         table = lya.tau_eff_from(transmissions, z_edges=EDGES, estimator=estimator, resamplings=1000).table
         offsets = np.array(table["tau"] + np.log(lognormal.mean_flux(table["z"])))
-        print(
-            f"{name} continua, {estimator}: offsets {offsets.round(4)}, in errors {(offsets / table['err_stat']).value.round(1)}"
-        )
+        pulls = offsets / np.array(table["err_stat"])
+        print(f"{name} continua, {estimator}: offsets {offsets.round(4)}, in errors {pulls.round(1)}")
 
     # Each quasar is drawn on its own, so disjoint parts of one mock are independent surveys.
     matrix = transmissions.matrix(EDGES[:11], (1070, 1160), 5, False)
@@ -42,9 +41,8 @@ for name, continua in (("true", "true"), ("LyCAN", model.predict(mocks))):
         from_matrix(some(matrix, slice(n, None, SURVEYS)), "mean flux", (), 1000, n).table for n in range(SURVEYS)
     ]
     taus, errors = (np.array([table[column] for table in tables]) for column in ("tau", "err_stat"))
-    print(
-        f"{name} continua: scatter over bootstrap error {np.sqrt(np.mean(taus.var(axis=0, ddof=1) / np.mean(errors**2, axis=0))):.3f}"
-    )
+    scatter = np.sqrt(np.mean(taus.var(axis=0, ddof=1) / np.mean(errors**2, axis=0)))
+    print(f"{name} continua: scatter over bootstrap error {scatter:.3f}")
 
 large = transmissions.matrix(np.linspace(2, 4.2, 23), (1070, 1160), 5, False)
 large = some(large, np.arange(83_635) % len(large))

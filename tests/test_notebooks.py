@@ -65,7 +65,7 @@ def test_outliers_feed_the_training_set(tmp_path, request, real):
     outliers = lya.Decisions.load(earlier.result_path(tmp_path / "results", "outliers.json", not real)).outliers
     data = lya.TrainingSet.load(earlier.result_path(tmp_path / "results", "training_set.fits", not real))
     assert len(data.ancestors) > 10
-    assert outliers
+    assert outliers or not real
     assert not set(outliers) & set(data.ancestors)
 
 

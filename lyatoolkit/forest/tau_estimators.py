@@ -23,11 +23,13 @@ def mean_flux(matrix: TransmissionMatrix) -> Estimate:
 
 def turner2024(matrix: TransmissionMatrix) -> Estimate:
     """The 3σ-clipped mean over quasars of each one's −ln of its 3σ-clipped mean transmission."""
+    from .clipping import clipped_means
+
     columns = []
     for tau in np.where(matrix.weight > 0, _minus_log(matrix.clipped_mean), np.nan).T:
         quasars = np.argsort(tau)[: np.isfinite(tau).sum()]
-        columns.append((quasars, tau[quasars]))
-    return lambda counts: np.transpose([_clipped_mean(tau, counts[:, quasars]) for quasars, tau in columns])
+        columns.append((tau[quasars], quasars.astype(np.uint32)))
+    return lambda counts: np.transpose([clipped_means(*column, counts, CLIP_SIGMA, CLIP_ROUNDS) for column in columns])
 
 
 ESTIMATORS = {"mean flux": mean_flux, "turner2024": turner2024}
@@ -52,19 +54,3 @@ def bootstrap_covariance(estimate: Estimate, size: int, in_bin: Array, resamplin
 
 def _minus_log(flux: Array) -> Array:
     return -np.log(np.where(flux > 0, flux, np.nan))
-
-
-def _clipped_mean(ordered: Array, counts: Array) -> Array:
-    """Clipping sorted values only trims their ends, so running sums give every round's moments."""
-    surveys = np.arange(len(counts))
-    running = np.zeros((3, len(counts), len(ordered) + 1))
-    for power in range(3):
-        np.cumsum(counts * ordered**power, axis=1, out=running[power, :, 1:])
-    low, high = np.zeros(len(counts), int), np.full(len(counts), len(ordered))
-    for _ in range(CLIP_ROUNDS + 1):
-        count, total, squares = running[:, surveys, high] - running[:, surveys, low]
-        mean = ratio(total, count)
-        reach = CLIP_SIGMA * np.sqrt(np.maximum(ratio(squares, count) - mean**2, 1e-18))
-        low = np.maximum(low, np.searchsorted(ordered, mean - reach))
-        high = np.maximum(np.minimum(high, np.searchsorted(ordered, mean + reach, "right")), low)
-    return np.where(count > 0, mean, np.nan)

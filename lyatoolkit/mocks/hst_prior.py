@@ -46,9 +46,7 @@ class HstPrior:
         """The broad default, and the one under which each of the library's forests is best predicted from the rest."""
         quasars = library.without(id for id, row in zip(library.ids, library.objects, strict=True) if row["bl_lac"])
         broad = cls(np.log(np.maximum(filled_continua(quasars, library_nmf(quasars, 6)), 0.3)))
-        candidates = (
-            cls(broad.logs, *values) for values in product(*CHOICES.values())
-        )
+        candidates = (cls(broad.logs, *values) for values in product(*CHOICES.values()))
         best = min(candidates, key=lambda prior: prior.leave_one_out(quasars.covered)[0])
         widths = (replace(best, forest_wiggles=scale) for scale in FOREST_WIGGLES)
         return broad, min(widths, key=lambda prior: abs(prior.leave_one_out(quasars.covered)[1] - ONE_SIGMA))

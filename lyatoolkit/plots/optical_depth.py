@@ -60,7 +60,12 @@ def plot_correlations(results: Mapping[str, OpticalDepth]) -> Any:
         matrix = np.full((bins[-1] + 1,) * 2, np.nan)
         matrix[np.ix_(bins, bins)] = result.correlation
         mesh = hv.QuadMesh((edges[: len(matrix) + 1],) * 2 + (matrix,), [Z, ("other", Z[1])], ["correlation"])
-        look: dict[str, Any] = {"cmap": "RdBu_r", "clim": (-1, 1), "colorbar": len(panels) == len(results) - 1, "tools": ["hover"]}
+        look: dict[str, Any] = {
+            "cmap": "RdBu_r",
+            "clim": (-1, 1),
+            "colorbar": len(panels) == len(results) - 1,
+            "tools": ["hover"],
+        }
         title = name + simulated_label(result.settings["simulated"])
         panels.append(styled(mesh, title, 310 + 60 * look["colorbar"], 300, fontsize={"title": 10}, **look))
     return hv.Layout(panels).cols(3)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from bokeh.layouts import row
-from bokeh.models import ColumnDataSource
+from bokeh.models import ColumnDataSource, GlyphRenderer, Scatter
 from ipywidgets import HTML, Dropdown, FloatLogSlider, HBox, SelectMultiple, VBox
 
 from lyatoolkit import OutlierSearch
@@ -54,7 +54,9 @@ class OutlierInspector(VBox):
 
         for name, control in self._controls.items():
             control.observe(self._problem.guard(lambda name=name: self._change(name)), "value")  # type: ignore[misc]
-        self._list.observe(self._problem.guard(lambda: None if self._showing else self.select(self._list.index)), "index")
+        self._list.observe(
+            self._problem.guard(lambda: None if self._showing else self.select(self._list.index)), "index"
+        )
         choices = [
             button(label, self._problem.guard(lambda keep=keep: self._override(keep)), hint)  # type: ignore[misc]
             for label, keep, hint in (
@@ -135,7 +137,13 @@ class OutlierInspector(VBox):
 
     def _draw_corner(self) -> None:
         corner = holoviews().render(self.search.plot(), "bokeh")
-        self._points = next(source for source in corner.select({"type": ColumnDataSource}) if "color" in source.data)
+        panels = [drawn for drawn in corner.select({"type": GlyphRenderer}) if isinstance(drawn.glyph, Scatter)]
+        self._points = panels[0].data_source
+        # HoloViews makes no column of a colour that all points share, but verdicts change.
+        self._points.data["color"] = verdict_colours(self.search)
+        for drawn in panels:
+            for glyph in (drawn.glyph, drawn.selection_glyph, drawn.nonselection_glyph):
+                glyph.fill_color = "color"
         self._points.selected.on_change(
             "indices", lambda attr, old, new: self._problem.guard(lambda: self.select(new))()
         )
