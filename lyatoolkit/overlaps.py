@@ -10,7 +10,9 @@ from .constants import Array
 def sum_overlaps(wave: Array, flux: Array, ivar: Array, edges: Array) -> Array:
     """For each bin, the width that good pixels cover, and the sums of their flux and variance over it."""
     sums, first, last = np.zeros((3, len(edges) - 1)), 0, len(wave) - 1
-    for pixel in np.flatnonzero(ivar > 0):
+    for pixel in range(len(wave)):
+        if not ivar[pixel] > 0:
+            continue
         before = wave[max(pixel, 1)] - wave[max(pixel, 1) - 1]
         after = wave[min(pixel + 1, last)] - wave[min(pixel + 1, last) - 1]
         # Next to a gap in the grid, a pixel is no wider than its other neighbour suggests.

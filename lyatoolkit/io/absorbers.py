@@ -78,6 +78,8 @@ def read_bals(source: FilePath | Table) -> AbsorberCatalog:
         if not pairs:
             raise LyaError("needs the troughs' velocities: VMIN_CIV_450 and VMAX_CIV_450, or VMIN and VMAX")
         velocities = np.hstack([pair[:, None] if pair.ndim == 2 else pair for pair in pairs]).astype(float)
+        if (halved := (np.isfinite(velocities).sum(axis=2) == 1).any(axis=1)).any():
+            raise LyaError(f"row {table.lines[halved.argmax()]}: a trough has only one of its two velocities")
         real = (velocities.min(axis=2) >= 0) & (velocities.max(axis=2) > 0)  # −1 and 0 fill unused places
         return _indexed(match_keys(table), np.nonzero(real)[0], velocities[real])
 

@@ -158,3 +158,9 @@ def test_masked_dlas_are_not_corrected_for_twice():
     )
     assert plain["tau_raw"] - with_masks["tau_raw"] == pytest.approx(10.3 * 3.3 / (0.26 * LYA) / 60, 0.1)
     assert with_masks["tau"] == pytest.approx(plain["tau"], abs=1e-4)
+
+
+def test_a_trough_with_one_velocity_is_refused(tmp_path):
+    (tmp_path / "bals.csv").write_text("TARGETID,VMIN,VMAX\n1,2000,4500\n2,,3100\n")
+    with pytest.raises(lya.LyaError, match="row 3: a trough has only one"):
+        lya.Masks(bals=tmp_path / "bals.csv")

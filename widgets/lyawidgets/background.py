@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterable
 from threading import Event, Thread
+from time import monotonic
 
 from ipywidgets import HTML, HBox
 
 from .controls import Problem, button, text
 
+REDRAW_SECONDS = 1.0  # any faster, and a busy browser falls behind and shows Stop late
+
 
 class Job(HBox):
-    """Runs `work(stop)`, which yields a line of status after each step, and calls `redraw` each time."""
+    """Runs `work(stop)`, which yields a line of status after each step, and calls `redraw` as it goes."""
 
     def __init__(
         self, work: Callable[[Event], Iterable[str]], redraw: Callable[[], None], problem: Problem, label: str = "Start"
@@ -44,9 +47,12 @@ class Job(HBox):
 
     def _run(self) -> None:
         try:
+            due = 0.0
             for status in self._work(self._stop):
-                self._say(status)
-                self._redraw()
+                if monotonic() >= due:
+                    self._say(status)
+                    self._redraw()
+                    due = monotonic() + REDRAW_SECONDS
             self._redraw()
             self._say("Stopped." if self._stop.is_set() else "Finished.")
         except Exception as error:

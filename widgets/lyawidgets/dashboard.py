@@ -130,7 +130,8 @@ class TrainingDashboard(VBox):
                 panel.title.text = f"{examples.kind[number]} (simulated)"
                 predicted = np.full(len(REST_WAVE), np.nan) if run.predictions is None else run.predictions[number]
                 flux = np.where(examples.ivar[number] > 0, examples.flux[number], np.nan)
-                source.data.update(x=[RED_WAVE, REST_WAVE, REST_WAVE], y=[flux, examples.continuum[number], predicted])
+                curves = {"x": [RED_WAVE, REST_WAVE, REST_WAVE], "y": [flux, examples.continuum[number], predicted]}
+                source.data = dict(source.data) | curves
         rows = [_described(number, key, other) for number, (key, other) in enumerate(trained.items(), 1)]
         self._table.value = html_table(HEADINGS, rows, [other is not run for other in trained.values()]) if rows else ""
         self.job.start_button.description = "Resume" if history and not run.finished else "Start"

@@ -16,6 +16,18 @@ class _Beacon(AnyWidget):
     _esm = Path(__file__).with_name("figure.js")
 
 
+class _LockedModel(BokehModel):
+    """The browser changes a figure too, as when it is resized, so its messages wait for the lock."""
+
+    def __init__(self, figure: Any, lock: Any) -> None:
+        self._figure_lock = lock
+        super().__init__(figure)
+
+    def _sync_model(self, *message: Any) -> None:
+        with self._figure_lock:
+            super()._sync_model(*message)
+
+
 class LiveFigure(VBox):
     """A BokehModel keeps the data that it was made with, so each new view gets a new one."""
 
@@ -34,7 +46,7 @@ class LiveFigure(VBox):
             return
         with self.lock:
             stale = self.children[1:]
-            self.children = (beacon, BokehModel(self.figure))
+            self.children = (beacon, _LockedModel(self.figure, self.lock))
             for model in stale:
                 model.close()
 

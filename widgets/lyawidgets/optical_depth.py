@@ -28,7 +28,7 @@ class OpticalDepthExplorer(VBox):
         look: dict[str, Any] = {"style": {"description_width": "auto"}, "layout": {"width": "auto"}}
         slider = {"continuous_update": False, "style": look["style"], "layout": {"width": "290px"}}
         self._snr = FloatSlider(5, min=0, max=20, step=0.5, description="S/N at least", readout_format=".1f", **slider)
-        self._rest = IntRangeSlider((1070, 1160), min=WIDEST[0], max=WIDEST[1], step=5, readout=False, **slider)
+        self._rest = IntRangeSlider(value=(1070, 1160), min=WIDEST[0], max=WIDEST[1], step=5, readout=False, **slider)
         self._width = Dropdown(
             options=sorted({0.05, 0.1, 0.2, 0.3, bin_width}), value=bin_width, description="Bin width", **look
         )

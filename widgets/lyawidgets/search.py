@@ -69,5 +69,6 @@ class SearchDashboard(VBox):
         with self._view.lock:
             self._points.data = self._columns()
             self._leader.data = {name: table[name][:1].tolist() for name in ("m_score", "p_score")}
+        self._view.layout.display = None if len(table) else "none"  # an empty plot has no axes
         rows = [(row["architecture"], row["epochs"], f"{row['m_score']:.4f}", f"{row['p_score']:.4f}") for row in table]
         self._table.value = html_table(HEADINGS, rows, table["epochs"] < table["epochs"].max()) if rows else ""
