@@ -106,8 +106,9 @@ def plot_bias(evaluation: Evaluation, model: str) -> Any:
             x = np.array([np.median(rows[by][members]) for members in bins])
             levels = np.transpose([np.percentile(rows[error][members], [2.5, 16, 50, 84, 97.5]) for members in bins])
             plot = _bands(x, levels, (by, AXES[by]), (error, AXES[error])) * hv.HLine(0).opts(color=GREY, line_width=1)
-            panels.append(styled(plot, f"{model}, on mocks (simulated)", 480, 240, logx=by == "snr"))
-    return hv.Layout(panels).cols(2)
+            title = f"{model}, on mocks (simulated)"
+            panels.append(styled(plot, title, 480, 240, logx=by == "snr", xlim=(x[0], x[-1])))
+    return hv.Layout(panels).cols(2).opts(shared_axes=False)
 
 
 def _bands(x: Array, levels: Array, across: tuple[str, str], up: tuple[str, str]) -> Any:
