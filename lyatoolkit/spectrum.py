@@ -1,6 +1,6 @@
 """One quasar's spectrum, and what a mock knows about itself."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -97,6 +97,13 @@ class Spectrum:
     def span(self, low: float, high: float) -> slice:
         """The pixels between two observed wavelengths."""
         return slice(*np.searchsorted(self.wave, [low, high]))
+
+    def ivar_without(self, ranges: Iterable[tuple[float, float]]) -> Array:
+        """A copy of `ivar` with those ranges of observed wavelength masked."""
+        ivar = self.ivar.copy()
+        for low, high in ranges:
+            ivar[self.span(low, high)] = 0
+        return ivar
 
     def snr(self, low: float, high: float) -> float:
         """The median S/N a pixel between two observed wavelengths, or NaN if nothing was measured there."""

@@ -53,9 +53,7 @@ def auto_continuum(spectrum: Spectrum, masks: Iterable[tuple[float, float]] = ()
 def _bin(spectrum: Spectrum, masks: Iterable[tuple[float, float]]) -> tuple[_Binned, float]:
     from scipy.ndimage import uniform_filter1d
 
-    ivar = spectrum.ivar.copy()
-    for low, high in (*AIRGLOW.values(), *masks):
-        ivar[spectrum.span(low, high)] = 0
+    ivar = spectrum.ivar_without([*AIRGLOW.values(), *masks])
     if np.count_nonzero(ivar) < 20:
         raise Unusable("too few good pixels for a continuum")
     log_wave = np.log(spectrum.wave[ivar > 0])

@@ -144,9 +144,7 @@ def _rest_frame(editor: FitEditor, mean: Array) -> tuple[dict[str, Any], Array]:
         raise Unusable("its continuum is not positive")
     scale = intrinsic(NORMALISATION).mean()
 
-    ivar = spectrum.ivar.copy()
-    for low, high in (*AIRGLOW.values(), (LYA - TROUGH_REACH, LYA + TROUGH_REACH)):
-        ivar[spectrum.span(low, high)] = 0
+    ivar = spectrum.ivar_without([*AIRGLOW.values(), (LYA - TROUGH_REACH, LYA + TROUGH_REACH)])
     units = scale * dust_transmission(spectrum.wave, ebv)
     flux, ivar = rebin(spectrum.rest_wave, spectrum.flux / units, ivar * units**2, pixel_edges(REST_WAVE))
     continuum = extend_bluewards(np.where(covered, intrinsic(REST_WAVE) / scale, np.nan), int(covered.argmax()), mean)

@@ -199,10 +199,7 @@ class FitEditor:
         return int(np.abs(self.knots[:, 0] - wave).argmin())
 
     def _ivar(self) -> Array:
-        ivar = self.original.ivar.copy()
-        for low, high in self.fit.masks:
-            ivar[self.original.span(low, high)] = 0
-        return ivar
+        return self.original.ivar_without(self.fit.masks)
 
 
 def _first_guess(spectrum: Spectrum, masks: Masks = ()) -> KnotContinuum:
