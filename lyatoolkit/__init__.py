@@ -30,17 +30,25 @@ from .forest.transmission import Transmissions
 from .io.spectra import read_spectra, read_spectrum
 from .mocks.cos import mock_cos_sample
 from .mocks.survey import mock_survey
+from .mocks.transmission import transmission_deltas
 from .mocks.varied import VariedSpectra
+from .p1d.corrections import Correction, fit_correction
 from .p1d.fft import p1d_fft
+from .p1d.qmle import p1d_qmle
 from .p1d.result import PowerSpectrum
 from .recipes import paper_mix, shipped_library
 from .resample import coadd
 from .spectrum import Spectrum
+from .validation.cases import Case
+from .validation.ks import ks_power
+from .validation.runs import Validation
 
 __all__ = [
     "ArchitectureSearch",
+    "Case",
     "Continua",
     "ContinuumLibrary",
+    "Correction",
     "CosCuts",
     "Decisions",
     "Deltas",
@@ -62,6 +70,7 @@ __all__ = [
     "TrainingRun",
     "TrainingSet",
     "Transmissions",
+    "Validation",
     "VariedSpectra",
     "ablation_runs",
     "auto_continuum",
@@ -71,14 +80,17 @@ __all__ = [
     "evaluate",
     "extract_deltas",
     "fit_baselines",
+    "fit_correction",
     "fit_nmf",
     "fit_power_law",
     "from_xspectrum1d",
+    "ks_power",
     "linetools_example",
     "measure_tau_eff",
     "mock_cos_sample",
     "mock_survey",
     "p1d_fft",
+    "p1d_qmle",
     "paper_mix",
     "read_deltas",
     "read_spectra",
@@ -87,4 +99,5 @@ __all__ = [
     "shipped_library",
     "tau_eff_from",
     "to_xspectrum1d",
+    "transmission_deltas",
 ]

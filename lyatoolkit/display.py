@@ -12,11 +12,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def progress(items: Iterable[T], label: str) -> Iterable[T]:
+def progress(items: Iterable[T], label: str, count: int | None = None) -> Iterable[T]:
     """A progress bar that appears only once the work has taken a few seconds."""
     from tqdm.auto import tqdm
 
-    return tqdm(items, desc=label, delay=3, leave=False, disable=None)
+    return tqdm(items, desc=label, total=count, delay=3, leave=False, disable=None)
 
 
 class Summarised:

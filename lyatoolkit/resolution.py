@@ -1,13 +1,15 @@
 """The spectrograph's response: a banded matrix (DESI) or a Gaussian width (SDSS)."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
 
 from .constants import Array
 from .errors import LyaError
+
+FITTED_PHASES = np.linspace(0, 0.86 * np.pi, 40)  # k × the pixel's width, over which taps follow a continuous kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +51,30 @@ class ResolutionMatrix:
 
     def power_response(self, k: Array, pixel: float) -> Array:
         """The factor by which the mean row multiplies power at `k` (s/km), for pixels of `pixel` km/s."""
-        kernel = self.rows.mean(axis=0, dtype=float)
+        steps = np.exp(1j * k * pixel / (1 + self.sampled))
+        return np.abs(np.vander(steps, len(self._mean_row)) @ self._mean_row) ** 2
+
+    @property
+    def continuous(self) -> bool:
+        return self.sampled
+
+    def known(self) -> Array:
+        return self.rows.sum(axis=1) > 0
+
+    def taps(self, pixel: Array) -> Array:
+        """Rows on whole pixels that sum to 1, and respond as these do below the Nyquist frequency."""
         if self.sampled:
-            kernel = np.exp(_oversampler(len(kernel)) @ np.log(np.maximum(kernel, 1e-12 * kernel.max())))
-        offsets = np.linspace(-self.half, self.half, len(kernel)) * pixel
-        return np.abs(np.exp(1j * np.outer(k, offsets)) @ kernel / kernel.sum()) ** 2
+            rows = _oversampled(self.rows) @ _whole_pixel_taps(self.half)
+        else:
+            rows = np.zeros((len(self), 10 * -(-(self.half - 2) // 5) + 5))
+            rows[:, rows.shape[1] // 2 - self.half :][:, : self.rows.shape[1]] = self.rows
+        return rows / rows.sum(axis=1, keepdims=True)
+
+    @cached_property
+    def _mean_row(self) -> Array:
+        row = self.rows.mean(axis=0, dtype=float)
+        row = _oversampled(row) if self.sampled else row
+        return row / row.sum()
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +91,19 @@ class GaussianResolution:
 
     def power_response(self, k: Array, pixel: float) -> Array:
         return np.exp(-((k * self.sigma.mean()) ** 2)) * np.sinc(k * pixel / (2 * np.pi)) ** 2
+
+    continuous = True
+
+    def known(self) -> Array:
+        return self.sigma >= 0
+
+    def taps(self, pixel: Array) -> Array:
+        half = 7 if np.median(self.sigma / pixel) < 1.8 else 22
+        response = np.exp(-0.5 * np.outer((self.sigma / pixel) ** 2, FITTED_PHASES**2)) * np.sinc(
+            FITTED_PHASES / (2 * np.pi)
+        )
+        rows = response @ _tap_fitter(half).real
+        return rows / rows.sum(axis=1, keepdims=True)
 
 
 Resolution = ResolutionMatrix | GaussianResolution
@@ -96,6 +130,26 @@ def _shear(bands: Array, sign: int) -> Array:
     half = count // 2
     padded = np.pad(bands, ((0, 0), (half, half)), mode="edge")
     return np.stack([padded[d, half + sign * (d - half) :][:size] for d in range(count)])
+
+
+def _oversampled(rows: Array) -> Array:
+    """On half pixels. A kernel's logarithm is nearly a parabola, which a spline follows well."""
+    logarithm = np.log(np.maximum(rows, 1e-12 * rows.max(), dtype=float))
+    return np.exp(logarithm @ _oversampler(rows.shape[-1]).T)
+
+
+@cache
+def _tap_fitter(half: int) -> Array:
+    """The least-squares map from a response at FITTED_PHASES to 2 × `half` + 1 taps: the real part of a product."""
+    phases = np.outer(FITTED_PHASES, np.arange(-half, half + 1))
+    cosine, sine = np.split(np.linalg.pinv(np.vstack([np.cos(phases), np.sin(phases)]), 1e-4).T, 2)
+    return cosine - 1j * sine
+
+
+@cache
+def _whole_pixel_taps(half: int) -> Array:
+    responses = np.exp(1j * np.outer(np.arange(-2 * half, 2 * half + 1) / 2, FITTED_PHASES))
+    return (responses @ _tap_fitter(7 if half <= 7 else 22)).real
 
 
 @cache

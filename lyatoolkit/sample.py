@@ -10,7 +10,9 @@ import numpy as np
 from .constants import Id
 from .display import Summarised, blinding_note, progress, simulated_label
 from .errors import Dropped, LyaError, Unusable
+from .parallel import Client, spread
 from .spectrum import Spectrum
+from .spool import Spool, unspool
 
 BATCH_SIZE = 64
 
@@ -25,7 +27,10 @@ U = TypeVar("U")
 
 
 class Sample(Summarised, Generic[T]):
-    """`load(positions)` makes or reads those members; `breaks` are the positions where batches start."""
+    """`load(positions)` makes or reads those members; `breaks` are the positions where batches start.
+
+    A `portable` sample's `load` can go to another process, which then makes or reads its own batches.
+    """
 
     noun = "spectra"
 
@@ -39,13 +44,14 @@ class Sample(Summarised, Generic[T]):
         notes: Sequence[str] = (),
         simulated: bool = False,
         blinding: str | None = None,
+        portable: bool = False,
     ) -> None:
         self.ids = ids
         self.dropped = list(dropped)
         self.notes = list(notes)
         self.simulated = simulated
         self.blinding = blinding
-        self._load = load
+        self._load, self.portable = load, portable
         starts = range(0, len(ids), BATCH_SIZE) if breaks is None else breaks
         self._batches = [range(a, b) for a, b in zip(starts, [*starts[1:], len(ids)], strict=False)]
 
@@ -59,11 +65,36 @@ class Sample(Summarised, Generic[T]):
     def batches(self, label: str) -> Iterator[list[T]]:
         return map(self._load, progress(self._batches, label))
 
+    def map(
+        self, step: Callable[[list[T]], U], label: str, client: Client = None, *, skip: int = 0, at_least: int = 1
+    ) -> Iterator[U]:
+        """`step` on each batch after the first `skip`, in parallel. Slow steps ask for `at_least` so many batches."""
+        size = max(len(self) // at_least, 1)
+        batches = [batch[start : start + size] for batch in self._batches for start in range(0, len(batch), size)][
+            skip:
+        ]
+        if self.portable:
+            return spread(partial(_loaded, step, self._load), batches, len(batches), label, client)
+        return spread(step, map(self._load, batches), len(batches), label, client)
+
     def mapped(self, change: Callable[[T], T]) -> "Sample[T]":
         """The same sample, with each member changed as it is loaded."""
         changed = copy(self)
-        changed._load = partial(_changed, change, self._load)
+        changed._load = self.loader(change)
         return changed
+
+    def loader(self, change: Callable[[T], U]) -> Callable[[Sequence[int]], list[U]]:
+        """The `load` of a sample that is made from this one, member by member."""
+        return partial(_changed, change, self._load)
+
+    def spooled(self) -> "Sample[T]":
+        """The same sample, made once and kept in scratch space, for a step that passes over it again and again."""
+        spool: Spool[list[T]] = Spool()
+        for batch in self.batches("Making the sample"):
+            spool.append(batch)
+        kept = copy(self)
+        kept._load, kept.portable = partial(unspool, spool, [batch.start for batch in self._batches]), False
+        return kept
 
     @overload
     def __getitem__(self, position: int) -> T: ...
@@ -117,7 +148,11 @@ def joint_blinding(labels: Iterable[object]) -> str | None:
     )
 
 
-def _changed(change: Callable[[T], T], load: Callable[[Sequence[int]], list[T]], positions: Sequence[int]) -> list[T]:
+def _loaded(step: Callable[[list[T]], U], load: Callable[[Sequence[int]], list[T]], positions: Sequence[int]) -> U:
+    return step(load(positions))
+
+
+def _changed(change: Callable[[T], U], load: Callable[[Sequence[int]], list[T]], positions: Sequence[int]) -> list[U]:
     return [change(member) for member in load(positions)]
 
 

@@ -2,7 +2,9 @@
 
 import pickle
 import tempfile
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from threading import Lock
 from typing import Generic, TypeVar
 from weakref import finalize
@@ -35,3 +37,12 @@ class Spool(Generic[T]):
 
     def __iter__(self) -> Iterator[T]:
         return (self[position] for position in range(len(self)))
+
+
+def unspool(spool: Spool[list[T]], breaks: Sequence[int], positions: Sequence[int]) -> list[T]:
+    """Members of a spool of batches, which start at `breaks`."""
+    found = []
+    for batch, wanted in groupby(positions, key=lambda position: bisect_right(breaks, position) - 1):
+        members = spool[batch]
+        found += [members[position - breaks[batch]] for position in wanted]
+    return found

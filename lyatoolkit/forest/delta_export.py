@@ -78,7 +78,9 @@ def _table(forest: Forest, blinding: str | None, omit_masked: bool = False, numb
     keys["HIERARCH DELTA_LOG_LAMBDA" if logarithmic else "HIERARCH DELTA_LAMBDA"] = step
     if forest.noise_known:
         data["IVAR"] = forest.ivar
-        keys["MEANSNR"] = (1 + forest.delta) @ np.sqrt(forest.ivar) / good.sum()
+        keys["MEANSNR"] = forest.snr
+    if forest.difference is not None:
+        data["DIFF"] = forest.difference
     if forest.continuum is not None:
         data["CONT"] = forest.continuum
     pixel = C_KMS * step * (np.log(10) if logarithmic else 1 / wave.mean())

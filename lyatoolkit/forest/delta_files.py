@@ -67,6 +67,7 @@ def read_deltas(paths: Paths) -> Deltas:
         {"continuum": "unknown"} | shared,
         blinding=joint_blinding(blindings),
         breaks=breaks,
+        portable=True,
         dropped=dropped,
     )
 
@@ -149,4 +150,6 @@ def _forest(data: Mapping[str, Array], facts: Mapping[str, Any]) -> Forest:
         ra,
         dec,
         "IVAR" in data,
+        np.where(good, np.nan_to_num(data["DIFF"]), 0) if "DIFF" in data else None,
+        facts.get("MEANSNR"),
     )

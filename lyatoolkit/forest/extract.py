@@ -1,10 +1,8 @@
 """From spectra to deltas (Karaçaylı et al., eq. 3.1)."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +14,7 @@ from ..errors import Dropped, LyaError, Unusable, nothing_left
 from ..resolution import Resolution
 from ..sample import Spectra, as_sample, keep_usable
 from ..spectrum import Spectrum
-from ..spool import Spool
+from ..spool import Spool, unspool
 from .deltas import Deltas, Forest
 from .masks import Masks
 
@@ -151,7 +149,7 @@ def extract_deltas(
     settings = {"continuum": kind, "rest_range": rest_range, "wave_range": wave_range, **cuts}
     return Deltas(
         ids,
-        partial(_unspool, forests, breaks),
+        partial(unspool, forests, breaks),
         settings
         | {"keep_bal": keep_bal, "constant_weights": constant_weights, "masks": masked, "simulated": sample.simulated},
         blinding=sample.blinding,
@@ -181,11 +179,3 @@ def _forests(pixels: ForestPixels, labels: Sequence[_Label], fit: SurveyFit, dro
         else:
             dropped.append(Dropped(label.id, "the fitted continuum is not positive"))
     return kept
-
-
-def _unspool(spool: Spool[list[Forest]], breaks: list[int], positions: Sequence[int]) -> list[Forest]:
-    found = []
-    for batch, wanted in groupby(positions, key=lambda position: bisect_right(breaks, position) - 1):
-        forests = spool[batch]
-        found += [forests[position - breaks[batch]] for position in wanted]
-    return found

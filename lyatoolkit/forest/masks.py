@@ -24,6 +24,7 @@ class Masks:
     """`lines` is "DESI", "SDSS", a file in picca's layout, or None.
 
     "auto" takes the list of each spectrum's instrument, and none for a mock that has no sky lines.
+    `correct_wings=False` is for masking a mock where it has no absorber.
     """
 
     def __init__(
@@ -31,7 +32,9 @@ class Masks:
         lines: Literal["auto", "DESI", "SDSS"] | FilePath | None = "auto",
         dlas: FilePath | Table | None = None,
         bals: FilePath | Table | None = None,
+        correct_wings: bool = True,
     ) -> None:
+        self.correct_wings = correct_wings
         self.lines = lines if lines is None else str(lines)
         self._own_lines = None if lines in (None, "auto", *INSTRUMENTS) else read_lines(str(lines))
         self.dlas = None if dlas is None else read_dlas(dlas)
@@ -51,6 +54,7 @@ class Masks:
         if self.dlas is not None and len(dlas := self.dlas.of(spectrum)):
             passed = self.dla_transmission(spectrum, wave)
             keep = passed > 1 - MAX_ABSORPTION
+            passed = passed if self.correct_wings else np.ones(len(wave))
             flux, ivar = flux / np.where(keep, passed, 1), ivar * keep * passed**2
             ranges += [np.multiply(lines.get("RF_DLA", ()), 1 + z) for z in dlas[:, 0]]
         bounds = np.searchsorted(wave, np.concatenate([np.ravel(limits) for limits in ranges])).reshape(-1, 2)

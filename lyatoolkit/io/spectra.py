@@ -86,6 +86,7 @@ def read_spectra(paths: Paths, catalog: FilePath | Table | None = None) -> Sampl
     return Sample(
         [sources[0].target.id for sources in objects],
         partial(_load, objects),
+        portable=True,
         dropped=dropped,
         notes=[] if known is None else [f"matched to a catalogue of {len(known):,} rows"],
         blinding=joint_blinding(source.target.facts.get("blinding") for source in found),

@@ -26,6 +26,14 @@ class BandSums:
         self.pair_first += weighted.T @ weight
         self.pair_second += weighted.T @ weighted
 
+    def merge(self, other: "BandSums") -> None:
+        for name, total in vars(self).items():
+            total += getattr(other, name)
+
+    def effective_segments(self) -> Array:
+        """How many of equal weight they are worth."""
+        return ratio(self.weight**2, self.pair_weight.diagonal())
+
     def mean(self, total: Array) -> Array:
         return ratio(total, self.weight)
 

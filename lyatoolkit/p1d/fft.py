@@ -1,86 +1,34 @@
 """The FFT estimator of the 1D power spectrum (Karaçaylı et al., §3.3)."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable
+from dataclasses import asdict
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from astropy.table import Table
 from numpy.typing import ArrayLike
 
 from ..constants import Array
-from ..errors import Dropped, LyaError, Unusable, nothing_left
+from ..errors import Dropped, LyaError, nothing_left
 from ..forest.deltas import Deltas, Forest
-from ..resample import ratio
-from ..resolution import as_resolution
-from ..sample import keep_usable, pick
+from ..parallel import Client
 from .averaging import BandSums, SnrVariance
-from .result import GROWTH, PowerSpectrum, fiducial_power
-from .segments import Segment, split_forest
+from .bins import increasing
+from .fiducial import GROWTH
+from .modes import FftOptions
+from .pixels import as_deltas, is_side_band
+from .result import PowerSpectrum, provenance
 
 MIN_SEGMENTS = 3  # in a bin; fewer give no meaningful error
-MIN_RESPONSE = 0.05  # where the spectrograph leaves less of the power, its own errors dominate
 MAX_BINS = 10_000
-NO_RESOLUTION = "no resolution: give the line-spread function's σ in km/s as resolution="
-NO_NOISE = "its file has weights but no IVAR, so the noise cannot be subtracted; use picca's P1D deltas"
-
-
-class _Modes(NamedTuple):
-    """A segment's modes that fall in the bins."""
-
-    z_bin: int
-    z: float
-    snr: float
-    band: Array
-    k: Array
-    power: Array
-    noise: Array
-
-
-@dataclass(frozen=True)
-class _Options:
-    z_edges: Array
-    k_edges: Array
-    parts: int
-    min_pixels: int
-    max_masked: int
-    min_snr: float
-    window_correction: bool
-    growth: float
-    resolution: float | None
-
-    def modes(self, forest: Forest) -> list[_Modes]:
-        if self.resolution is not None:
-            forest = replace(forest, resolution=as_resolution(self.resolution, len(forest.wave)))
-        if forest.resolution is None:
-            raise Unusable(NO_RESOLUTION)
-        if not forest.noise_known:
-            raise Unusable(NO_NOISE)
-        snr = float((1 + forest.delta) @ np.sqrt(forest.ivar) / max(np.count_nonzero(forest.ivar), 1))
-        if snr < self.min_snr:
-            raise Unusable(f"S/N below {self.min_snr:g}")
-        segments = split_forest(forest, self.parts, self.min_pixels)
-        segments = [part for part in segments if part.masked <= min(self.max_masked, len(part.delta) * 0.6)]
-        if not segments:
-            raise Unusable("too many masked pixels in every segment")
-        segments = [part for part in segments if self.z_edges[0] <= part.z < self.z_edges[-1]]
-        if not segments:
-            raise Unusable("outside the redshift bins")
-        return [self._segment_modes(segment, snr) for segment in segments]
-
-    def _segment_modes(self, segment: Segment, snr: float) -> _Modes:
-        z_bin = int(np.searchsorted(self.z_edges, segment.z, "right")) - 1
-        to_centre = ((1 + self.z_edges[z_bin : z_bin + 2].mean()) / (1 + segment.z)) ** self.growth
-        k, response = segment.k, segment.response()
-        use = (k > 0) & (k >= self.k_edges[0]) & (k < self.k_edges[-1]) & (response > MIN_RESPONSE)
-        use &= k * segment.pixel < 0.75 * np.pi
-        raw = segment.window_corrected_power() if self.window_correction else segment.raw_power()
-        noise = segment.noise_power(self.window_correction)
-        scale = to_centre / response[use]
-        band = np.searchsorted(self.k_edges, k[use], "right") - 1
-        return _Modes(z_bin, segment.z, snr, band, k[use], (raw[use] - noise) * scale, noise * scale)
+K_EDGES = {"km/s": np.r_[0.001, 0.0015, np.linspace(0.002, 0.036, 35)], "Å": np.linspace(0.05, 2.0, 40)}
+# What picca does by default, for p1d_fft(deltas, **PICCA).
+PICCA: dict[str, Any] = {
+    "weights": "equal", "noise": "difference", "max_masked": 40, "min_snr": 2.0, "max_sigma": 85.0,
+    "max_nyquist": 1.0, "min_response": 0.0, "window_correction": False, "growth": 0.0, "oversample": False,
+}  # fmt: skip
 
 
 def p1d_fft(
@@ -89,89 +37,66 @@ def p1d_fft(
     z_edges: ArrayLike | None = None,
     k_edges: ArrayLike | None = None,
     weights: Literal["variance", "snr", "equal"] = "variance",
+    units: Literal["km/s", "Å"] = "km/s",
+    noise: Literal["pipeline", "difference"] = "pipeline",
     parts: int = 3,
     min_pixels: int = 75,
     max_masked: int = 120,
     min_snr: float = 1.0,
+    max_sigma: float | None = None,
+    max_nyquist: float = 0.75,
+    min_response: float = 0.05,
     window_correction: bool = True,
-    growth: float = GROWTH,
+    growth: float | None = None,
     resolution: float | None = None,
+    oversample: bool | None = None,
+    client: Client = None,
 ) -> PowerSpectrum:
-    """P1D in km/s, in redshift bins 0.2 wide from 2.1 and k bins up to 0.001 s/km wide from 0.001.
+    """P1D in redshift bins 0.2 wide from 2.1, and by default in km/s and k bins up to 0.001 s/km wide from 0.001.
 
-    `weights` are each mode's expected inverse variance, the paper's fit against S/N, or equal. Each segment
-    is moved to its bin's central redshift by (1 + z) ** `growth`. `resolution` is a Gaussian σ in km/s.
+    `weights` are each mode's expected inverse variance, the paper's fit against S/N, or equal. Each segment is moved
+    to its bin's central redshift by (1 + z) ** `growth`: the forest's, or 0 in a side band. Modes are used where the
+    spectrograph leaves `min_response` of the power. `resolution` is a Gaussian σ in km/s.
     """
     deltas = as_deltas(deltas)
-    z_bins = _edges(z_edges, np.linspace(2.1, 4.7, 14), "z_edges")
-    k_bins = _edges(k_edges, np.r_[0.001, 0.0015, np.linspace(0.002, 0.036, 35)], "k_edges")
-    if (len(z_bins) - 1) * (bands := len(k_bins) - 1) > MAX_BINS:
-        raise LyaError(f"More than {MAX_BINS:,} (z, k) bins were asked for.")
     if weights not in ("variance", "snr", "equal") or parts < 1 or min_pixels < 4:
         raise LyaError('weights must be "variance", "snr" or "equal", parts 1 or more, and min_pixels 4 or more.')
-    options = _Options(z_bins, k_bins, parts, min_pixels, max_masked, min_snr, window_correction, growth, resolution)
+    if units not in K_EDGES or noise not in ("pipeline", "difference"):
+        raise LyaError('units must be "km/s" or "Å", and noise "pipeline" or "difference".')
+    z_bins = increasing(np.linspace(2.1, 4.7, 14) if z_edges is None else z_edges, "z_edges")
+    k_bins = increasing(K_EDGES[units] if k_edges is None else k_edges, "k_edges")
+    if (len(z_bins) - 1) * (bands := len(k_bins) - 1) > MAX_BINS:
+        raise LyaError(f"More than {MAX_BINS:,} (z, k) bins were asked for.")
+    side_band = is_side_band(deltas)
+    cuts = (parts, min_pixels, max_masked, min_snr, max_sigma, max_nyquist, min_response)
+    growth = GROWTH * (not side_band) if growth is None else growth
+    options = FftOptions(
+        z_bins, k_bins, weights, units, noise, *cuts, window_correction, growth, resolution, oversample, side_band
+    )
 
-    snr_terms = _fit_snr_weights(deltas, options) if weights == "snr" else {}
+    snr_terms = _fit_snr_weights(deltas, options, client) if weights == "snr" else {}
     sums: dict[int, BandSums] = defaultdict(partial(BandSums, bands))
     dropped: list[Dropped] = []
-    for segments in _batches(deltas, options, dropped):
-        rows = defaultdict(list)
-        for modes in segments:
-            if weights == "variance":
-                weight = (fiducial_power(modes.k, z_bins[modes.z_bin : modes.z_bin + 2].mean()) + modes.noise) ** -2
-            elif weights == "snr":
-                weight = SnrVariance.weights(snr_terms[modes.z_bin], modes.snr)[modes.band]
-            else:
-                weight = np.ones(len(modes.k))
-            rows[modes.z_bin].append(_band_means(modes, weight, bands))
-        for z_bin, means in rows.items():
-            sums[z_bin].add(*np.swapaxes(means, 0, 1))
+    for batch, left_out in deltas.map(partial(options.sums, snr_terms), "FFT estimator", client):
+        dropped += left_out
+        for z_bin, part in batch.items():
+            sums[z_bin].merge(part)
     if not sums:
         raise nothing_left("forest suits the FFT estimator", dropped)
-
     settings = {name: np.asarray(value).tolist() for name, value in asdict(options).items()}
-    settings |= {"estimator": "FFT", "weights": weights, "forests": len(deltas) - len(dropped)}
-    settings |= {"blinding": deltas.blinding, "simulated": deltas.simulated, "deltas": deltas.settings}
-    return _assemble(dict(sorted(sums.items())), options, settings, dropped)
+    return _assemble(dict(sorted(sums.items())), options, settings | provenance("FFT", deltas, dropped), dropped)
 
 
-def as_deltas(forests: Deltas | Iterable[Forest]) -> Deltas:
-    if isinstance(forests, Deltas):
-        return forests
-    members = list(forests)
-    if not all(isinstance(member, Forest) for member in members):
-        raise LyaError("Expected deltas: use extract_deltas() or read_deltas() first.")
-    return Deltas([member.id for member in members], partial(pick, members), {"continuum": "unknown"})
-
-
-def _edges(given: ArrayLike | None, default: Array, name: str) -> Array:
-    edges = default if given is None else np.asarray(given, float)
-    if edges.ndim != 1 or not 2 <= len(edges) <= 1001 or not np.all(np.diff(edges) > 0):
-        raise LyaError(f"{name} must be 2 to 1,001 increasing numbers.")
-    return edges
-
-
-def _batches(deltas: Deltas, options: _Options, dropped: list[Dropped]) -> Iterator[list[_Modes]]:
-    for batch in deltas.batches("FFT estimator"):
-        yield [modes for forest in keep_usable(options.modes, batch, dropped) for modes in forest]
-
-
-def _fit_snr_weights(deltas: Deltas, options: _Options) -> dict[int, Array]:
+def _fit_snr_weights(deltas: Deltas, options: FftOptions, client: Client) -> dict[int, Array]:
     variances: dict[int, SnrVariance] = defaultdict(partial(SnrVariance, len(options.k_edges) - 1))
-    for segments in _batches(deltas, options, []):
-        for modes in segments:
-            variances[modes.z_bin].add(modes.snr, modes.band, modes.power)
+    for batch in deltas.map(options.snr_moments, "S/N weights", client):
+        for z_bin, part in batch.items():
+            variances[z_bin].moments += part.moments
     return {z_bin: variance.fit() for z_bin, variance in variances.items()}
 
 
-def _band_means(modes: _Modes, weight: Array, bands: int) -> Array:
-    total = np.bincount(modes.band, weight, bands)
-    values = (modes.power, modes.k, modes.z, modes.noise)
-    return np.array([total, *(ratio(np.bincount(modes.band, weight * value, bands), total) for value in values)])
-
-
 def _assemble(
-    sums: dict[int, BandSums], options: _Options, settings: dict[str, Any], dropped: list[Dropped]
+    sums: dict[int, BandSums], options: FftOptions, settings: dict[str, Any], dropped: list[Dropped]
 ) -> PowerSpectrum:
     from scipy.linalg import block_diag
 
@@ -190,6 +115,7 @@ def _assemble(
             "k_high": options.k_edges[1:],
             "z_mean": band.mean(band.z),
             "noise": band.mean(band.noise),
+            "effective_segments": band.effective_segments(),
             "segments": band.segments.astype(int),
         }
         for name, values in row.items():

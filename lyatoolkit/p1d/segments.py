@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,38 +10,40 @@ from ..constants import C_KMS, LYA, Array
 from ..errors import Unusable
 from ..forest.deltas import Forest
 from ..resolution import Resolution
+from .pixels import regular_grid, usable_pixels
 
 # The forest's correlation has died away by these lags (km/s), between which the window correction fades.
 WINDOW_FADE = (2500.0, 5000.0)
-GRID_TOLERANCE = 0.05  # pixels
+DIFFERENCE_K = 0.02  # s/km, below which the exposure difference's power is averaged
 
 
 @dataclass(frozen=True, eq=False)
 class Segment:
-    """Masked pixels have δ = 0 and variance 0. `pixel` is in km/s, at the centre of a linear grid."""
+    """Masked pixels have δ, variance and difference 0. `pixel` is in km/s, at the centre of a linear grid."""
 
     z: float
     pixel: float
     delta: Array
     variance: Array
+    difference: Array
     resolution: Resolution
 
-    @property
+    @cached_property
     def masked(self) -> int:
         return len(self.delta) - int(np.count_nonzero(self.variance))
 
     @cached_property
     def k(self) -> Array:
-        return 2 * np.pi * np.fft.rfftfreq(len(self.delta), self.pixel)
+        return 2 * np.pi / (self.pixel * len(self.delta)) * np.arange(len(self.delta) // 2 + 1)
 
     def raw_power(self) -> Array:
-        return np.abs(np.fft.rfft(self.delta)) ** 2 * self.pixel / len(self.delta)
+        return self._periodogram(self.delta)
 
     def window_corrected_power(self) -> Array:
         """The raw power as it would be without masks and without ends.
 
-        Both remove pixel pairs, which scales the correlation at each lag by a known factor. Left in,
-        that lowers the power and leaks it from large scales to small, where there is little.
+        Both remove pixel pairs, which scales the correlation at each lag by a known factor. That is the window matrix
+        in the basis in which it is diagonal. Left in, it lowers the power and leaks it from large scales to small.
         """
         size = len(self.delta)
         transforms = np.fft.rfft([self.delta, self.variance > 0], 2 * size)
@@ -49,50 +52,40 @@ class Segment:
         correlation = products / np.maximum(pairs[0] + strength * (pairs - pairs[0]), pairs[0] / 4)
         return self.pixel * (2 * np.fft.rfft(correlation).real - correlation[0])
 
-    def noise_power(self, window_corrected: bool) -> float:
-        return self.pixel * self.variance.sum() / (len(self.delta) - window_corrected * self.masked)
+    def noise_power(self, window_corrected: bool, from_difference: bool = False) -> float:
+        """From the pipeline's variance, which also stands in for a difference that is absent or all zero."""
+        level = self.pixel * self.variance.mean()
+        if from_difference and self.difference.any():
+            level = self._periodogram(self.difference)[1 : max(np.searchsorted(self.k, DIFFERENCE_K), 2)].mean()
+        return level / (1 - window_corrected * self.masked / len(self.delta))
 
     def response(self) -> Array:
         return self.resolution.power_response(self.k, self.pixel)
 
+    def _periodogram(self, values: Array) -> Array:
+        return np.abs(np.fft.rfft(values)) ** 2 * self.pixel / len(values)
 
-def split_forest(forest: Forest, parts: int, min_pixels: int) -> list[Segment]:
+
+def split_forest(forest: Forest, resolution: Resolution, parts: int, min_pixels: int) -> list[Segment]:
     """Up to `parts` segments with equal numbers of rows, as picca cuts them; fewer if under `min_pixels` each."""
-    if forest.resolution is None:
-        raise Unusable("no resolution")
     good = np.flatnonzero(forest.ivar > 0)
     if len(good) < min_pixels:
         raise Unusable(f"fewer than {min_pixels} good pixels")
-    rows = np.arange(good[0], good[-1] + 1)
-    wave, delta, ivar = forest.wave[rows], forest.delta[rows], forest.ivar[rows]
-    place, step, logarithmic = _regular_grid(wave)
-    # A pixel far outside what absorption and noise allow is a cosmic ray.
-    usable = (ivar > 0) & (np.maximum(np.abs(delta) - 8, 0) ** 2 * ivar < 25)
-
-    parts = min(parts, len(rows) // min_pixels)
+    place, step, logarithmic = regular_grid(forest.wave[good[0] : good[-1] + 1])
+    usable = usable_pixels(forest) & resolution.known()
+    parts = min(parts, len(place) // min_pixels)
+    bounds = [*(len(place) // parts * np.arange(parts)), len(place)]
     segments = []
-    for part in np.split(np.arange(len(rows)), len(rows) // parts * np.arange(1, parts)):
-        if not (inside := part[usable[part]]).size:
+    for start, stop in pairwise(bounds):
+        rows = good[0] + start + np.flatnonzero(usable[good[0] + start : good[0] + stop])
+        if not rows.size:
             continue
-        values = np.zeros((2, place[part[-1]] - place[part[0]] + 1))
-        values[:, place[inside] - place[part[0]]] = delta[inside], 1 / ivar[inside]
-        first, last = wave[part[[0, -1]]]
+        values, inside = np.zeros((3, place[stop - 1] - place[start] + 1)), place[rows - good[0]] - place[start]
+        values[:2, inside] = forest.delta[rows], 1 / forest.ivar[rows]
+        if forest.difference is not None:
+            values[2, inside] = forest.difference[rows]
+        first, last = forest.wave[good[0] + start], forest.wave[good[0] + stop - 1]
         centre = np.sqrt(first * last) if logarithmic else (first + last) / 2
         pixel = C_KMS * (step if logarithmic else step / centre)
-        segments.append(Segment(centre / LYA - 1, pixel, values[0], values[1], forest.resolution[rows[inside]]))
+        segments.append(Segment(centre / LYA - 1, pixel, values[0], values[1], values[2], resolution[rows]))
     return segments
-
-
-def _regular_grid(wave: Array) -> tuple[Array, float, bool]:
-    """Each pixel's place on the grid, the step, and whether it is in ln λ. picca leaves masked rows out."""
-    candidates = []
-    for logarithmic, x in ((False, wave - wave[0]), (True, np.log(wave / wave[0]))):
-        steps = np.diff(x)
-        single = steps[steps < 1.5 * steps.min()].mean()
-        place = np.append(0, np.cumsum(np.rint(steps / single))).astype(int)
-        step = x[-1] / place[-1]
-        candidates.append((np.abs(x / step - place).max(), place, step, logarithmic))
-    misfit, place, step, logarithmic = min(candidates, key=lambda candidate: candidate[0])
-    if misfit > GRID_TOLERANCE or place[-1] > 20 * len(wave):
-        raise Unusable("its pixels are evenly spaced in neither λ nor log λ")
-    return place, step, logarithmic

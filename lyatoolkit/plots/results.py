@@ -1,12 +1,9 @@
-"""The `.plot()` of spectra, continua, deltas, τ_eff and P1D."""
+"""The `.plot()` of spectra, continua, libraries and deltas."""
 
-from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from .. import published
-from ..constants import Array
 from ..continuum.continua import Continua
 from ..continuum.handfit.selection import CosSelection
 from ..continuum.library import ContinuumLibrary
@@ -14,21 +11,15 @@ from ..continuum.restframe import REST_WAVE
 from ..continuum.stacks import Grid, MeanStack
 from ..display import simulated_label
 from ..forest.deltas import Deltas
-from ..p1d.result import PowerSpectrum
 from ..spectrum import Spectrum
 from .style import (
     BLUE,
-    GREEN,
-    GREY,
     INK,
     OBSERVED,
     ORANGE,
     PALE,
-    PINK,
-    RED,
     RELATIVE,
     REST,
-    SMALL_LEGEND,
     flux_limits,
     flux_unit,
     holoviews,
@@ -39,7 +30,6 @@ from .style import (
 )
 
 VARIANCES = {"Noise correction": "η", "Forest variance": "σ² LSS"}
-PUBLISHED_POWER = {"DESI DR1": ("p1d_desi_dr1", ORANGE), "eBOSS": ("p1d_chabanier2019", GREEN)}
 
 
 def plot_spectrum(spectrum: Spectrum) -> Any:
@@ -106,36 +96,3 @@ def plot_deltas(deltas: Deltas) -> Any:
     label = simulated_label(deltas.simulated)
     styles = hv.opts.Curve(color=BLUE)
     return hv.Layout([styled(plot, title + label, 400, 240) for title, plot in panels.items()]).cols(2).opts(styles)
-
-
-def plot_power(
-    result: PowerSpectrum, truth: Callable[[Array, float], Array] | None, others: Mapping[str, PowerSpectrum]
-) -> Any:
-    hv = holoviews()
-    panels: list[Any] = []
-    for rows in result.table.group_by("z").groups:
-        z, k = float(rows["z"][0]), np.asarray(rows["k"])
-        axes = ([("k", "k (s/km)")], [(f"power_{z}", "k P / π")])
-        layers = measured(k, k * rows["power"] / np.pi, k * rows["error"] / np.pi, "measured", axes)
-        for label, (name, colour) in PUBLISHED_POWER.items():
-            values = published.table(name)
-            values = values[np.isclose(values["z"], z)]
-            if len(values):
-                line = hv.Curve((values["k"], values["k"] * values["power"] / np.pi), label=label)
-                layers.append(line.opts(color=colour, line_width=1.5))
-        for (label, other), colour in zip(others.items(), (PINK, GREY, INK), strict=False):
-            values = other.table[np.isclose(other.table["z"], z)]
-            points = hv.Scatter((values["k"], values["k"] * values["power"] / np.pi), label=label)
-            layers.append(points.opts(color=colour, marker="square", size=6))
-        if truth is not None:
-            fine = np.geomspace(k[0] / 1.2, k[-1] * 1.2)
-            line = hv.Curve((fine, fine * truth(fine, z) / np.pi), label="the mock's input")
-            layers.append(line.opts(color=RED, line_dash="dashed"))
-        top = 1.9 * np.max(k * (rows["power"] - rows["error"]) / np.pi, initial=0.01 * ((1 + z) / 3) ** 4 * 3)
-        title = f"z = {z:g}{simulated_label(result.settings['simulated'])}"
-        title += f", blinding: {result.blinding}" if result.blinding else ""
-        limits = {"xlim": (k[0] / 1.3, k[-1] * 1.3), "ylim": (0, top)}
-        legend = {"show_legend": not panels, "legend_position": "top_left", **SMALL_LEGEND}
-        ticks = [(tick, f"{tick:g}") for tick in (0.001, 0.003, 0.01, 0.03, 0.1)]
-        panels.append(styled(hv.Overlay(layers), title, 320, 280, logx=True, xticks=ticks, **limits, **legend))
-    return hv.Layout(panels).cols(3).opts(shared_axes=False)

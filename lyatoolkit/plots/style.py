@@ -13,7 +13,7 @@ BLUE, RED, GREEN, ORANGE, PINK = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#c
 INK, GREY, PALE = "#222222", "#8a8f98", "#c9cdd4"
 PALETTE = (BLUE, RED, GREEN, ORANGE, PINK, INK, GREY)
 
-SMALL_LEGEND = {
+SMALL_LEGEND: dict[str, Any] = {
     "fontsize": {"legend": 8},
     "legend_opts": {"spacing": -4, "padding": 2, "margin": 2, "border_line_alpha": 0},
 }
@@ -87,11 +87,11 @@ def spread_bands(rest: Array, rows: Array, axis: tuple[str, str], colour: str = 
     return hv.Overlay([*bands, hv.Curve((rest, levels[2]), label="median").opts(color=colour)])
 
 
-def measured(x: Array, y: Array, error: Array, label: str, axes: tuple[Any, ...] = ()) -> list[Any]:
+def measured(x: Array, y: Array, error: Array, label: str, axes: tuple[Any, ...] = (), colour: str = BLUE) -> list[Any]:
     hv = holoviews()
     return [
-        hv.Scatter((x, y), *axes, label=label).opts(color=BLUE, size=6),
-        hv.ErrorBars((x, y, error)).opts(color=BLUE, lower_head=None, upper_head=None),
+        hv.Scatter((x, y), *axes, label=label).opts(color=colour, size=6),
+        hv.ErrorBars((x, y, error)).opts(color=colour, lower_head=None, upper_head=None),
     ]
 
 

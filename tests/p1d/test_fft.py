@@ -100,7 +100,8 @@ def test_missing_rows_count_as_masked_pixels(deltas):
     keep = np.arange(len(forest.wave)) % 50 != 20
     columns = {name: getattr(forest, name)[keep] for name in ("wave", "delta", "ivar", "weight", "resolution")}
     omitted, masked = (
-        split_forest(f, 3, 75) for f in (replace(forest, **columns), replace(forest, ivar=forest.ivar * keep))
+        split_forest(f, f.resolution, 3, 75)
+        for f in (replace(forest, **columns), replace(forest, ivar=forest.ivar * keep))
     )
     for one, other in zip(omitted, masked, strict=True):
         assert one.masked == other.masked > 0
@@ -127,7 +128,8 @@ def test_piccas_raw_power_is_reproduced(data):
     with fits.open(folder / "expected_Pk1D.fits.gz") as hdus:
         unmasked = [hdu for hdu in hdus[1:] if hdu.header["NBMASKPIX"] == 0]
         for hdu in unmasked:
-            segment = split_forest(forests[hdu.header["LOS_ID"]], 3, 75)[hdu.header["CHUNK_ID"]]
+            forest = forests[hdu.header["LOS_ID"]]
+            segment = split_forest(forest, forest.resolution, 3, 75)[hdu.header["CHUNK_ID"]]
             np.testing.assert_allclose(segment.k, hdu.data["K"], 1e-3)
             np.testing.assert_allclose(segment.raw_power(), hdu.data["PK_RAW"], 1e-3)
     assert len(unmasked) == 44

@@ -3,6 +3,7 @@
 from lyatoolkit.plots.style import load_plotting
 
 from .browser import SpectrumBrowser
+from .covariance import CovarianceViewer
 from .dashboard import TrainingDashboard
 from .editor.widget import ContinuumEditor
 from .inspector import OutlierInspector
@@ -13,6 +14,7 @@ from .selector import CosSelector
 __all__ = [
     "ContinuumEditor",
     "CosSelector",
+    "CovarianceViewer",
     "OpticalDepthExplorer",
     "OutlierInspector",
     "SearchDashboard",

@@ -18,7 +18,7 @@ from lyatoolkit.plots.style import BLUE, INK, PALE, PALETTE
 
 from .background import Job
 from .controls import Problem, html_table
-from .figure import LiveFigure, small_figure
+from .figure import LiveFigure, small_figure, small_legend
 
 NETWORKS: dict[str, Architecture] = {
     "Noise-aware": NoiseAwareNetwork(),
@@ -89,7 +89,7 @@ class TrainingDashboard(VBox):
         ):
             panel = small_figure(title, "epoch", height=250, y_axis_type="log" if source is self._losses else "linear")
             panel.multi_line("x", "y", source=source, color="colour", legend_field="name", width=2)
-            panel.legend.update(label_text_font_size="8pt", spacing=-4, padding=2, margin=2, border_line_alpha=0)
+            small_legend(panel)
             panel.xaxis.ticker.update(min_interval=1, num_minor_ticks=0)
             if source is not self._losses:
                 panel.yaxis.formatter, panel.y_range.start = NumeralTickFormatter(format="0.[0]%"), 0
@@ -106,9 +106,7 @@ class TrainingDashboard(VBox):
             }
             legend = {"legend_field": "name"} if source is self._examples[0] else {}
             panel.multi_line("x", "y", source=source, color="colour", **legend)
-        self._example_panels[0].legend.update(
-            label_text_font_size="8pt", spacing=-4, padding=2, margin=2, border_line_alpha=0
-        )
+        small_legend(self._example_panels[0])
         return column(
             [row(line, sizing_mode="stretch_width") for line in (panels, self._example_panels)],
             sizing_mode="stretch_width",

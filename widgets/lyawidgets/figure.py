@@ -9,7 +9,7 @@ from bokeh.plotting import figure
 from ipywidgets import VBox
 from jupyter_bokeh import BokehModel
 
-from lyatoolkit.plots.style import bokeh_script
+from lyatoolkit.plots.style import SMALL_LEGEND, bokeh_script
 
 
 class _Beacon(AnyWidget):
@@ -70,3 +70,7 @@ def small_figure(title: str, x_label: str, **options: Any) -> Any:
     )
     plot.title.text_font_size = "10pt"
     return plot
+
+
+def small_legend(plot: Any, **options: Any) -> None:
+    plot.legend.update(label_text_font_size="8pt", **SMALL_LEGEND["legend_opts"], **options)
