@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +14,7 @@ from ..constants import C_KMS, LYA, Array
 CELL = 3.0  # km/s; the Gaussian field has almost no variance on smaller scales
 MARGIN = 10_000.0  # km/s of unused skewer, so that its periodic ends are uncorrelated
 LAGS = 2**16
+TABULATED_Z = np.linspace(1, 7, 301)  # a spline through these gives the mean flux to 1e-8
 SMALL_SCALES = 0.02  # s/km
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(41)
 WEIGHTS /= WEIGHTS.sum()
@@ -46,11 +48,11 @@ class LognormalForest:
         return np.exp(-np.exp(_polynomial(self.log_amplitude, log_x) + exponent))
 
     def mean_flux(self, z: ArrayLike) -> Array:
-        if np.size(z) > 100:  # smooth enough that a spline through a few redshifts is exact to 1e-8
-            from scipy.interpolate import CubicSpline
+        if np.size(z) > 100 and np.min(z) >= TABULATED_Z[0] and np.max(z) <= TABULATED_Z[-1]:
+            return self._mean_flux_spline(z)
+        return self._mean_flux(z)
 
-            few = np.linspace(np.min(z) - 0.01, np.max(z) + 0.01, 40)
-            return CubicSpline(few, self.mean_flux(few))(z)
+    def _mean_flux(self, z: ArrayLike) -> Array:
         z = np.asarray(z)[..., None]
         return self.transmission(np.sqrt(self._correlation(z, slice(1))) * NODES, z) @ WEIGHTS
 
@@ -84,6 +86,12 @@ class LognormalForest:
         """The Gaussian field's correlation at lags of whole cells; the first is its variance."""
         share, (plain, cross, small) = self.sharpening * np.log((1 + z) / 4), self._correlations[:, lags]
         return plain + 2 * share * cross + share**2 * small
+
+    @cached_property
+    def _mean_flux_spline(self) -> Any:
+        from scipy.interpolate import CubicSpline
+
+        return CubicSpline(TABULATED_Z, self._mean_flux(TABULATED_Z))
 
     @cached_property
     def _correlations(self) -> Array:

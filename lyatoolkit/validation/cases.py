@@ -13,7 +13,7 @@ from ..forest.deltas import Deltas
 from ..forest.extract import extract_deltas
 from ..forest.masks import Masks
 from ..mocks import lognormal
-from ..mocks.survey import MockSurvey, mock_survey
+from ..mocks.survey import Z_RANGE, MockSurvey, mock_survey
 from ..mocks.transmission import transmission_deltas
 from ..p1d.fft import p1d_fft
 from ..p1d.qmle import p1d_qmle
@@ -99,7 +99,7 @@ class Size:
         return extract_deltas(spectra, "true" if case.continuum == "true" else _lycan().predict(spectra), **options)
 
     def estimator(self, name: str) -> Callable[[Deltas], PowerSpectrum]:
-        nodes = np.arange(2.0, self.z_range[1] + 0.1, 0.2)
+        nodes = np.arange(2.0, self.judged[1] + 0.3, 0.2)  # one more at each end, to take up edge effects
         if name == OPTIMAL:
             return partial(p1d_qmle, k_edges=self.k_edges, z_nodes=nodes, fiducial=input_power, refit_fiducial=False)
         return partial(p1d_fft, k_edges=self.k_edges, z_edges=nodes + 0.1, window_correction=name == FFT)
@@ -108,7 +108,7 @@ class Size:
 SIZES = {
     "quick": Size(400, (2.5, 3.2), (0.001, 0.003, 0.006, 0.01, 0.015, 0.021), (2.2, 2.6)),
     "full": Size(
-        5000, (2.3, 4.0), tuple(1e-3 * k for k in (1, 2, 3.5, 5, 7, 9, 11, 14, 17, 20, 23, 26, 30, 34, 38)), (2.2, 3.2)
+        5000, Z_RANGE, tuple(1e-3 * k for k in (1, 2, 3.5, 5, 7, 9, 11, 14, 17, 20, 23, 26, 30, 34, 38)), (2.2, 3.0)
     ),
 }
 _lycan = cache(LyCAN.pretrained)
