@@ -1,5 +1,7 @@
 """From quasar spectra to continua, the effective optical depth and the Lyman-α 1D power spectrum."""
 
+from .ccd.bias import ResolutionBias, measure_resolution_bias
+from .ccd.simulation import CcdSimulation
 from .continuum.auto import auto_continuum
 from .continuum.baselines import fit_baselines
 from .continuum.continua import Continua
@@ -46,6 +48,7 @@ from .validation.runs import Validation
 __all__ = [
     "ArchitectureSearch",
     "Case",
+    "CcdSimulation",
     "Continua",
     "ContinuumLibrary",
     "Correction",
@@ -65,6 +68,7 @@ __all__ = [
     "PaperNetwork",
     "PowerSpectrum",
     "RedSides",
+    "ResolutionBias",
     "Spectrum",
     "SyntheticModel",
     "TrainingRun",
@@ -86,6 +90,7 @@ __all__ = [
     "from_xspectrum1d",
     "ks_power",
     "linetools_example",
+    "measure_resolution_bias",
     "measure_tau_eff",
     "mock_cos_sample",
     "mock_survey",

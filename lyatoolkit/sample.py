@@ -77,6 +77,14 @@ class Sample(Summarised, Generic[T]):
             return spread(partial(_loaded, step, self._load), batches, len(batches), label, client)
         return spread(step, map(self._load, batches), len(batches), label, client)
 
+    def usable(
+        self, step: Callable[[T], U], label: str, dropped: list[Dropped], client: Client = None
+    ) -> Iterator[list[U]]:
+        """`keep_usable` on each batch, in parallel."""
+        for kept, left_out in self.map(partial(_sorted_out, step), label, client):
+            dropped += left_out
+            yield kept
+
     def mapped(self, change: Callable[[T], T]) -> "Sample[T]":
         """The same sample, with each member changed as it is loaded."""
         changed = copy(self)
@@ -87,10 +95,10 @@ class Sample(Summarised, Generic[T]):
         """The `load` of a sample that is made from this one, member by member."""
         return partial(_changed, change, self._load)
 
-    def spooled(self) -> "Sample[T]":
+    def spooled(self, client: Client = None) -> "Sample[T]":
         """The same sample, made once and kept in scratch space, for a step that passes over it again and again."""
         spool: Spool[list[T]] = Spool()
-        for batch in self.batches("Making the sample"):
+        for batch in self.map(list, "Making the sample", client):
             spool.append(batch)
         kept = copy(self)
         kept._load, kept.portable = partial(unspool, spool, [batch.start for batch in self._batches]), False
@@ -169,6 +177,11 @@ def keep_usable(step: Callable[[T], U], batch: Iterable[T], dropped: list[Droppe
         except Unusable as refusal:
             dropped.append(Dropped(member.id, str(refusal)))
     return kept
+
+
+def _sorted_out(step: Callable[[T], U], batch: Iterable[T]) -> tuple[list[U], list[Dropped]]:
+    dropped: list[Dropped] = []
+    return keep_usable(step, batch, dropped), dropped
 
 
 def stream(seed: int, *keys: Any) -> np.random.Generator:

@@ -9,8 +9,9 @@ import numpy as np
 from ..constants import Array, FilePath, Id
 from ..errors import Dropped, LyaError, Unusable, nothing_left
 from ..io.fitsfile import blaming
+from ..parallel import Client
 from ..published import DATA
-from ..sample import Spectra, as_sample, keep_usable
+from ..sample import Spectra, as_sample
 from ..spectrum import Spectrum
 from ..storage import Stored
 from .calibration import Calibration
@@ -40,14 +41,17 @@ class LyCAN:
             raise LyaError(f"The shipped models are {' and '.join(map(repr, SHIPPED))}, not {name!r}.")
         return cls.load(DATA / SHIPPED[name])
 
-    def predict(self, spectra: Spectra) -> Continua:
-        """Continua over rest 1040–1600 Å, in each spectrum's own flux units, dust included."""
+    def predict(self, spectra: Spectra, client: Client = None) -> Continua:
+        """Continua over rest 1040–1600 Å, in each spectrum's own flux units, dust included.
+
+        Workers read and resample the spectra, which is most of the work. The network runs here.
+        """
         sample = as_sample(spectra)
         members: dict[Id, PredictedContinuum] = {}
         dropped: list[Dropped] = []
         prepare = partial(_covered_red_side, reach=self.architecture.shortest_red_side())
-        for batch in sample.batches("Predicting continua"):
-            if not (sides := dict(keep_usable(prepare, batch, dropped))):
+        for batch in sample.usable(prepare, "Predicting continua", dropped, client):
+            if not (sides := dict(batch)):
                 continue
             flux, ivar = np.array([(side.flux, side.ivar) for side in sides.values()]).swapaxes(0, 1)
             continua, errors = self.predict_rest(flux, ivar, np.array([side.z for side in sides.values()]))

@@ -11,6 +11,7 @@ from ..constants import LYA, Array, Curve, Id
 from ..continuum.supplied import SuppliedContinua, continuum_of, is_true_continuum
 from ..continuum.survey_fit import ForestPixels, SurveyFit, Unknown, fit_survey
 from ..errors import Dropped, LyaError, Unusable, nothing_left
+from ..parallel import Client
 from ..resolution import Resolution
 from ..sample import Spectra, as_sample, keep_usable
 from ..spectrum import Spectrum
@@ -43,7 +44,14 @@ class _Cutter:
     keep_bal: bool
     masks: Masks
 
-    def __call__(self, spectrum: Spectrum) -> tuple[_Label, Array]:
+    def __call__(self, spectra: Sequence[Spectrum]) -> tuple[Sequence[_Label], ForestPixels | None, list[Dropped]]:
+        dropped: list[Dropped] = []
+        if not (cutouts := keep_usable(self._cut, spectra, dropped)):
+            return [], None, dropped
+        labels, rows = zip(*cutouts, strict=True)
+        return labels, ForestPixels(np.cumsum([0, *(row.shape[1] for row in rows)]), *np.hstack(rows)), dropped
+
+    def _cut(self, spectrum: Spectrum) -> tuple[_Label, Array]:
         """A spectrum's forest, as rows of wavelength, rest wavelength, Λ, flux, inverse variance and shape."""
         z = spectrum.redshift
         self.masks.require_usable(spectrum, self.keep_bal)
@@ -91,6 +99,7 @@ def extract_deltas(
     min_red_snr: float = 1.0,
     min_pixels: int = 50,
     keep_bal: bool = False,
+    client: Client = None,
 ) -> Deltas:
     """Each forest's δ, with continua fitted over the sample unless they are given.
 
@@ -118,10 +127,10 @@ def extract_deltas(
     dropped: list[Dropped] = []
     truths: list[bool] = []
     uses: list[str] = []
-    for batch in sample.batches("Cutting out forests"):
-        if cutouts := keep_usable(cut, batch, dropped):
-            names, rows = zip(*cutouts, strict=True)
-            pixels.append(ForestPixels(np.cumsum([0, *(row.shape[1] for row in rows)]), *np.hstack(rows)))
+    for names, cutouts, left_out in sample.map(cut, "Cutting out forests", client):
+        dropped += left_out
+        if cutouts is not None:
+            pixels.append(cutouts)
             labels.append(names)
             truths += [label.is_true for label in names]
             uses += [use for label in names for use in label.masks]

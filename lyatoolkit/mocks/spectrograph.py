@@ -50,6 +50,11 @@ def noise_variance(flux: Array, exposure: float, sky_lines: bool = False) -> Arr
     return (sky + source * gaussian_filter1d(flux, 10 / PIXEL, radius=NOISE_REACH)) / exposure
 
 
+def electron_rate() -> Array:
+    """Electrons a second in each pixel, for unit flux."""
+    return _ELECTRONS * _along_grid(_THROUGHPUT)
+
+
 @cache
 def resolution_matrix() -> ResolutionMatrix:
     """The response sampled at whole pixels, which is all that an estimator gets to know of it."""
@@ -79,7 +84,7 @@ def _noise_per_second(sky_lines: bool) -> tuple[Array, Array]:
         low, high = (np.array(lines[end][lines["origin"] == "sky"])[:, None] for end in ("low", "high"))
         peaks = np.minimum(4 * ((high - low) / 5) ** 2, 100)
         sky = sky * (1 + np.sum(peaks * np.exp(-0.5 * ((WAVE - (low + high) / 2) / 0.9) ** 2), axis=0))
-    return sky, 1 / (_ELECTRONS * _along_grid(_THROUGHPUT))
+    return sky, 1 / electron_rate()
 
 
 def _along_grid(curve: dict[int, float]) -> Array:

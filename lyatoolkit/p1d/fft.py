@@ -102,7 +102,7 @@ def _assemble(
 
     columns, blocks, thin = defaultdict(list), [], 0
     for z_bin, band in sums.items():
-        use = band.segments >= MIN_SEGMENTS
+        use = (band.segments >= MIN_SEGMENTS) & (band.effective_segments() >= 2)
         thin += np.count_nonzero(band.segments) - use.sum()
         covariance = band.covariance()
         blocks.append(covariance[np.ix_(use, use)])
@@ -125,5 +125,7 @@ def _assemble(
         raise LyaError(f"No bin has {MIN_SEGMENTS} segments: use more forests, or wider z_edges and k_edges.")
     for name in table.colnames[1:-1]:
         table[name].format = ".4g"
-    settings["notes"] = [f"{thin} bins with fewer than {MIN_SEGMENTS} segments are left out"] if thin else []
+    settings["notes"] = (
+        [f"{thin} bins with fewer than {MIN_SEGMENTS} segments, or ruled by one, are left out"] if thin else []
+    )
     return PowerSpectrum(table, block_diag(*blocks), settings, dropped)

@@ -95,6 +95,7 @@ class FftOptions:
         return [self._segment_modes(segment, snr) for segment in segments]
 
     def _segment_modes(self, segment: Segment, snr: float) -> Modes:
+        segment = segment.without_noise_spikes() if self.window_correction else segment
         z_bin = int(np.searchsorted(self.z_edges, segment.z, "right")) - 1
         centre = (self.z_edges[z_bin] + self.z_edges[z_bin + 1]) / 2
         stretch = 1 if self.units == "km/s" else C_KMS / (LYA * (1 + segment.z))  # eq. 5.1

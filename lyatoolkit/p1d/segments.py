@@ -1,6 +1,6 @@
 """Cutting a forest into segments on a regular grid, and each segment's power (Karaçaylı et al., eq. 3.8)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -15,6 +15,8 @@ from .pixels import regular_grid, usable_pixels
 
 # The forest's correlation has died away by these lags (km/s), between which the window correction fades.
 WINDOW_FADE = (2500.0, 5000.0)
+FOREST_VARIANCE = 0.1  # roughly, of δ in a pixel
+SPIKE = 5.0  # times the usual variance of noise and forest together
 DIFFERENCE_K = 0.02  # s/km, below which the exposure difference's power is averaged
 
 
@@ -36,6 +38,15 @@ class Segment:
     @cached_property
     def k(self) -> Array:
         return 2 * np.pi / (self.pixel * len(self.delta)) * np.arange(len(self.delta) // 2 + 1)
+
+    def without_noise_spikes(self) -> "Segment":
+        """The transform weights all pixels alike, so a very noisy one costs more than masking it does."""
+        ordered = np.sort(self.variance)
+        limit = SPIKE * (ordered[(len(ordered) + self.masked) // 2] + FOREST_VARIANCE)
+        if ordered[-1] <= limit:
+            return self
+        keep = self.variance <= limit
+        return replace(self, delta=self.delta * keep, variance=self.variance * keep, difference=self.difference * keep)
 
     def raw_power(self) -> Array:
         return self._periodogram(self.delta)

@@ -29,7 +29,8 @@ class _Files:
 
     def measure(self, task: tuple[int, list[Need]]) -> int:
         """Each mock is made once for all the cases that use it, and each set of deltas once for all estimators."""
-        realisation, needs = task
+        realisation, wanted = task
+        needs = [need for need in wanted if not self.path(need, realisation).exists()]  # a stopped run may have gone on
         cases = list(dict.fromkeys(case for case, _ in needs))
         for contaminated in {case.contaminated for case in cases}:
             sharing = [case for case in cases if case.contaminated == contaminated]

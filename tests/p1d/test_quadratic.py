@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lyatoolkit.constants import LYA
+from lyatoolkit.p1d import quadratic
 from lyatoolkit.p1d.bins import Bins
 from lyatoolkit.p1d.chunks import Chunk
 from lyatoolkit.p1d.fiducial import Fiducial, fiducial_power
@@ -71,7 +72,9 @@ def survey_shift(kind, snr, order=2):
         ("gaussian", 3, 2),
     ],
 )
-def test_a_whole_surveys_power_would_be_the_dense_estimators(kind, snr, order):
+def test_a_whole_surveys_power_would_be_the_dense_estimators(kind, snr, order, monkeypatch):
+    if snr < 1:  # one chunk's rounding does not average away as a survey's does; test_qmle checks that it does
+        monkeypatch.setattr(quadratic, "SINGLE_PRECISION_SNR", 0.01)
     assert np.abs(survey_shift(kind, snr, order)).max() < 1e-3
 
 

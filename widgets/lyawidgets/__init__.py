@@ -10,6 +10,7 @@ from .inspector import OutlierInspector
 from .optical_depth import OpticalDepthExplorer
 from .search import SearchDashboard
 from .selector import CosSelector
+from .validation import ValidationDashboard
 
 __all__ = [
     "ContinuumEditor",
@@ -20,6 +21,7 @@ __all__ = [
     "SearchDashboard",
     "SpectrumBrowser",
     "TrainingDashboard",
+    "ValidationDashboard",
     "setup",
 ]
 

@@ -1,0 +1,57 @@
+"""Every validation case at full size, as a Markdown table. A run that is stopped goes on where it was.
+
+Usage: python benchmarks/validation_table.py FOLDER [OTHERS]. The clean case and the contaminated ones get 20
+realisations, and the others OTHERS (default 20).
+"""
+
+import sys
+import time
+
+import numpy as np
+
+import lyatoolkit as lya
+from lyatoolkit.p1d.result import common_rows, stack
+from lyatoolkit.validation.cases import CASES, ESTIMATORS, FFT, OPTIMAL, PLAIN_FFT
+
+main, others = (lya.Validation(sys.argv[1], "full", count) for count in (20, int([*sys.argv, 20][2])))
+MASKED = ("sky mask", "DLA mask", "BAL mask", "all masks")
+
+
+def row(case, estimator, **options):
+    verdict = main.judge(case, estimator, **options)
+    one, two = verdict.p_values
+    details = [options.get("covariance"), "corrected" if verdict.corrections else None]
+    cells = [case, ", ".join(filter(None, [estimator, *details])), len(verdict.chi2), verdict.dof]
+    return f"| {' | '.join(map(str, cells))} | {verdict.chi2.mean() / verdict.dof:.2f} | {one:.2g} | {two:.2g} |"
+
+
+def masked_over_unmasked(case, estimator):
+    """Over the redshifts and k that are judged: the mean offset, and the largest of any redshift or any k."""
+    numbers = main.finished(case, estimator)
+    masked, clean = (stack(main.results(name, estimator, numbers)) for name in (case, "clean"))
+    masked, clean = (
+        result.table[rows] for result, rows in zip((masked, clean), common_rows(masked, clean), strict=True)
+    )
+    judged = (clean["z"] <= main.size.judged[1]) & (clean["k_high"] <= 0.0261)
+    offset, weight = (masked["power"] / clean["power"] - 1)[judged], (clean["power"] / clean["error"])[judged] ** 2
+    groups = [np.unique(clean[name][judged], return_inverse=True)[1] for name in ("z", "k_low")]
+    worst = [np.abs(np.bincount(group, weight * offset) / np.bincount(group, weight)).max() for group in groups]
+    return f"{np.average(offset, weights=weight):+.2%} (by z: {worst[0]:.2%}; by k: {worst[1]:.2%})"
+
+
+start = time.perf_counter()
+main.run("clean")
+print(f"what was left of the clean case took {(time.perf_counter() - start) / 60:.1f} min", flush=True)
+main.run(["contaminated", "contaminated, fitted continua"])
+others.run(MASKED, (FFT, PLAIN_FFT))
+others.run(CASES, ESTIMATORS)
+
+for case in CASES:
+    for estimator in ESTIMATORS:
+        print(row(case, estimator, corrected=False))
+        if estimator == OPTIMAL and case == "clean":
+            print(row(case, estimator, covariance="gaussian"))
+        if CASES[case].comparisons(estimator):
+            print(row(case, estimator))
+for case in MASKED:
+    print(f"{case}: {masked_over_unmasked(case, FFT)} with the window, {masked_over_unmasked(case, PLAIN_FFT)} without")
