@@ -2,10 +2,13 @@ name: lyatoolkit
 channels:
   - conda-forge
 dependencies:
-  - python>=3.11
+  - python=3.12
   - anywidget>=0.9
-  - astropy>=7
+  - astropy-base>=7
+  - astropy-healpix>=1
   - bokeh>=3.7
+  - cloudpickle>=3
+  - distributed>=2025.1
   - dust_extinction>=1.3
   - filelock>=3.12
   - holoviews>=1.20
@@ -14,15 +17,18 @@ dependencies:
   - jupyterlab>=4.3
   - keras>=3.8
   - linetools>=0.3.2
+  - loky>=3.5
+  - nbconvert>=7.16
   - numba>=0.61
   - numpy>=2
   - pandas>=2
+  - papermill>=2.6
+  - pip
+  - requests>=2.32
   - scikit-learn>=1.5
-  - scipy>=1.14
-  - setuptools<81
+  - scipy>=1.17
+  - setuptools>=77,<81
   - speclite>=0.20
   - tensorflow-cpu>=2.18
+  - threadpoolctl>=3.5
   - tqdm>=4.66
-  - pip
-  - pip:
-      - --editable .

@@ -1,5 +1,8 @@
 """From quasar spectra to continua, the effective optical depth and the Lyman-α 1D power spectrum."""
 
+from .archives.mast import download_danforth, download_hsla
+from .archives.surveys import DESI_CATALOG, download_desi, download_sdss
+from .archives.transfer import download
 from .ccd.bias import ResolutionBias, measure_resolution_bias
 from .ccd.simulation import CcdSimulation
 from .continuum.auto import auto_continuum
@@ -46,6 +49,7 @@ from .validation.ks import ks_power
 from .validation.runs import Validation
 
 __all__ = [
+    "DESI_CATALOG",
     "ArchitectureSearch",
     "Case",
     "CcdSimulation",
@@ -81,6 +85,11 @@ __all__ = [
     "build_library",
     "calibrate_tau_bias",
     "coadd",
+    "download",
+    "download_danforth",
+    "download_desi",
+    "download_hsla",
+    "download_sdss",
     "evaluate",
     "extract_deltas",
     "fit_baselines",

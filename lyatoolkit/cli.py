@@ -3,8 +3,9 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
-from . import recipes
+from . import launch, recipes
 from .continuum.library import ContinuumLibrary
 from .errors import LyaError
 
@@ -13,7 +14,16 @@ RECIPES = {"best": recipes.best_run, "paper": recipes.paper_run}
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="lyatoolkit")
-    commands = parser.add_subparsers(required=True)
+    commands = parser.add_subparsers(required=True, dest="command")
+    lab = commands.add_parser("lab", help="copy the notebooks into a folder, never over your own, and open JupyterLab")
+    lab.add_argument("folder")
+    lab.add_argument("jupyter", nargs=argparse.REMAINDER, help="options for JupyterLab, such as --no-browser")
+    lab.set_defaults(run=_lab)
+    run = commands.add_parser("run", help="run a notebook without a browser, and write an HTML report")
+    run.add_argument("notebook", help="a file, or a shipped notebook's name or number, such as 08")
+    run.add_argument("-p", "--parameter", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"))
+    run.add_argument("-o", "--report", type=Path, help="by default the notebook's name with .html, in this folder")
+    run.set_defaults(run=_run)
     train = commands.add_parser("train", help="train LyCAN; the defaults make the shipped models")
     train.add_argument("output", help="the model file to write (FITS)")
     train.add_argument("--model", choices=RECIPES, default="best")
@@ -27,6 +37,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
         options.run(options)
     except LyaError as error:
         sys.exit(f"lyatoolkit: {error}")
+
+
+def _lab(options: argparse.Namespace) -> None:
+    for path in launch.copy_notebooks(options.folder):
+        print(f"Kept your {path}. Rename or delete it to get the shipped one.", flush=True)
+    launch.open_lab(options.folder, options.jupyter)
+
+
+def _run(options: argparse.Namespace) -> None:
+    path = launch.find_notebook(options.notebook)
+    report = options.report or Path(f"{path.stem}.html")
+    launch.run_notebook(path, dict(options.parameter), report)
+    print(f"Wrote {report}")
 
 
 def _train(options: argparse.Namespace) -> None:

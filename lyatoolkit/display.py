@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from .errors import Dropped, tally
 
@@ -17,6 +17,12 @@ def progress(items: Iterable[T], label: str, count: int | None = None) -> Iterab
     from tqdm.auto import tqdm
 
     return tqdm(items, desc=label, total=count, delay=3, leave=False, disable=None)
+
+
+def byte_progress(done: int, total: int | None) -> Any:
+    from tqdm.auto import tqdm
+
+    return tqdm(initial=done, total=total, unit="B", unit_scale=True, delay=3, leave=False, disable=None)
 
 
 class Summarised:

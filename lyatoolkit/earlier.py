@@ -12,9 +12,13 @@ from .continuum.handfit.selection import select_cos
 from .continuum.library import ContinuumLibrary, build_library
 from .continuum.outliers import OUTLIER
 from .continuum.training_set import TrainingSet
+from .forest.delta_files import read_deltas
+from .forest.deltas import Deltas
+from .forest.extract import extract_deltas
 from .io.files import Paths
 from .io.spectra import read_spectra
 from .mocks.cos import mock_cos_sample
+from .mocks.survey import mock_survey
 from .recipes import paper_mix, shipped_library
 
 
@@ -44,6 +48,12 @@ def without_outliers(library: ContinuumLibrary, output: FilePath) -> ContinuumLi
     """Less the objects that notebook 02 dropped, if it has run."""
     path = result_path(output, "outliers.json", library.simulated)
     return library.without(set(Decisions.load(path).outliers) & set(library.ids), OUTLIER) if path.exists() else library
+
+
+def deltas(output: FilePath, files: Paths | None, n: int) -> Deltas:
+    """Those in `files`; else notebook 07's; else those of `n` mocks."""
+    path = files or saved(output, "deltas.fits")
+    return read_deltas(path) if path else extract_deltas(mock_survey(n, forest_only=True))
 
 
 def training_set(output: FilePath, n: int) -> TrainingSet:

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from functools import cache, lru_cache, partial
 from itertools import islice
 from pathlib import Path
+from pickle import PicklingError
 from threading import Event
 from time import perf_counter
 from typing import Any, TypeVar
@@ -53,20 +54,32 @@ def _local(step: Callable[[T], U], items: Iterator[T], count: int, slow: bool, s
     from loky import cpu_count, get_reusable_executor
 
     pool = partial(get_reusable_executor, cpu_count(), timeout=IDLE_SECONDS)
-    started = None
+    started: Any = None
+    undecided, packed = cpu_count() > 1, cloudpickle.dumps(step) if slow else b""
     while not slow and not (started and started.done()):
         before = perf_counter()
         if not (results := [_run(step, item) for item in islice(items, 1)]):
             return
         count -= 1
-        if not started and cpu_count() > 1 and count > 2 and count * (perf_counter() - before) > WORTH_SPREADING:
-            started = pool().submit(_ready)
+        if undecided and count > 2 and count * (perf_counter() - before) > WORTH_SPREADING:
+            undecided, packed = False, _packed(step)
+            started = packed and pool().submit(_ready)
         yield results[0]
     # The step may hold a whole catalogue, so each worker reads it once instead of getting it with every item.
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "step")
-        path.write_bytes(cloudpickle.dumps(step))
+        path.write_bytes(packed)
         yield from _in_order(partial(pool().submit, _run_stored, path), items, (1 if slow else 3) * cpu_count(), stop)
+
+
+def _packed(step: Callable[[T], U]) -> bytes:
+    """Empty if the step holds something of the user's that cannot leave this process."""
+    import cloudpickle
+
+    try:
+        return cloudpickle.dumps(step)
+    except (TypeError, PicklingError):
+        return b""
 
 
 def _on_cluster(step: Callable[[T], U], items: Iterator[T], client: Client, stop: Event | None) -> Iterator[U]:

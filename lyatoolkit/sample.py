@@ -66,16 +66,28 @@ class Sample(Summarised, Generic[T]):
         return map(self._load, progress(self._batches, label))
 
     def map(
-        self, step: Callable[[list[T]], U], label: str, client: Client = None, *, skip: int = 0, at_least: int = 1
+        self,
+        step: Callable[..., U],
+        label: str,
+        client: Client = None,
+        *,
+        beside: Callable[[Sequence[Id]], Any] | None = None,
+        skip: int = 0,
+        at_least: int = 1,
     ) -> Iterator[U]:
-        """`step` on each batch after the first `skip`, in parallel. Slow steps ask for `at_least` so many batches."""
+        """`step(batch)`, or `step(batch, beside(its ids))`, in parallel, for each batch after the first `skip`.
+
+        A slow step asks for `at_least` so many batches.
+        """
         size = max(len(self) // at_least, 1)
         batches = [batch[start : start + size] for batch in self._batches for start in range(0, len(batch), size)][
             skip:
         ]
-        if self.portable:
-            return spread(partial(_loaded, step, self._load), batches, len(batches), label, client)
-        return spread(step, map(self._load, batches), len(batches), label, client)
+        tasks = (
+            (batch if self.portable else self._load(batch), *([beside(pick(self.ids, batch))] if beside else []))
+            for batch in batches
+        )
+        return spread(partial(_loaded, step, self._load if self.portable else list), tasks, len(batches), label, client)
 
     def usable(
         self, step: Callable[[T], U], label: str, dropped: list[Dropped], client: Client = None
@@ -98,7 +110,8 @@ class Sample(Summarised, Generic[T]):
     def spooled(self, client: Client = None) -> "Sample[T]":
         """The same sample, made once and kept in scratch space, for a step that passes over it again and again."""
         spool: Spool[list[T]] = Spool()
-        for batch in self.map(list, "Making the sample", client):
+        batches: Iterator[list[T]] = self.map(list, "Making the sample", client)
+        for batch in batches:
             spool.append(batch)
         kept = copy(self)
         kept._load, kept.portable = partial(unspool, spool, [batch.start for batch in self._batches]), False
@@ -156,8 +169,8 @@ def joint_blinding(labels: Iterable[object]) -> str | None:
     )
 
 
-def _loaded(step: Callable[[list[T]], U], load: Callable[[Sequence[int]], list[T]], positions: Sequence[int]) -> U:
-    return step(load(positions))
+def _loaded(step: Callable[..., U], load: Callable[[Any], list[Any]], task: tuple[Any, ...]) -> U:
+    return step(load(task[0]), *task[1:])
 
 
 def _changed(change: Callable[[T], U], load: Callable[[Sequence[int]], list[T]], positions: Sequence[int]) -> list[U]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..constants import Array
 from .camera import Frame, read_out
-from .psf import FIBRES, NODES, STAMP, Psf, make_spots
+from .psf import FIBRES, NODES, STAMP, Psf, Spots, make_spots
 from .stamps import project
 
 # Near isolated lines of cadmium, mercury, argon, krypton and neon, in Å.
@@ -24,7 +24,8 @@ def arc_exposure(psf: Psf, rng: np.random.Generator) -> Array:
 def measure_psf(arc: Frame) -> Psf:
     """Fit every spot, starting from the design, and then each parameter with a smooth surface and a term a fibre."""
     design = Psf.design()
-    parameters, light = design.at(LINES), None
+    parameters = design.at(LINES)
+    light = arc.electrons[_pixels(make_spots(parameters))].sum(axis=(-1, -2))
     for _ in range(ITERATIONS):
         parameters, light = _improved(arc, parameters, light)
     offsets = (parameters - design.at(LINES)).reshape(len(parameters), -1)
@@ -33,11 +34,10 @@ def measure_psf(arc: Frame) -> Psf:
     return Psf(design.values + (_surfaces(NODES) @ coefficients).T.reshape(design.values.shape))
 
 
-def _improved(arc: Frame, parameters: Array, light: Array | None) -> tuple[Array, Array]:
+def _improved(arc: Frame, parameters: Array, light: Array) -> tuple[Array, Array]:
     """One Gauss–Newton step for each spot, with its neighbours held as they are."""
     spots = make_spots(parameters)
-    pixels = (spots.row[..., None, None] + np.arange(STAMP)[:, None], spots.column[..., None, None] + np.arange(STAMP))
-    light = arc.electrons[pixels].sum(axis=(-1, -2)) if light is None else light
+    pixels = _pixels(spots)
     model, stamps = project(light, *spots), spots.stamps()
     nudged = (parameters + STEP * unit[:, None, None] for unit in np.eye(len(parameters)))
     slopes = [(make_spots(values, corners=spots[:2]).stamps() - stamps) / STEP for values in nudged]
@@ -46,6 +46,10 @@ def _improved(arc: Frame, parameters: Array, light: Array | None) -> tuple[Array
     residual = ((arc.electrons - model)[pixels] / sigma).reshape(*light.shape, -1, 1)
     step = np.moveaxis((np.linalg.pinv(np.moveaxis(design, 0, -1)) @ residual)[..., 0], -1, 0)
     return parameters + 0.8 * step[:-1], light * (1 + 0.8 * step[-1])
+
+
+def _pixels(spots: Spots) -> tuple[Array, Array]:
+    return spots.row[..., None, None] + np.arange(STAMP)[:, None], spots.column[..., None, None] + np.arange(STAMP)
 
 
 def _surfaces(wave: Array) -> Array:

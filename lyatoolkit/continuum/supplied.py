@@ -1,6 +1,6 @@
 """Continua that come from outside a step: predicted, hand-fitted, or a mock's own."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +11,19 @@ from ..spectrum import Spectrum
 
 # By id: a function of observed wavelength, or an array on the spectrum's grid.
 SuppliedContinua = Mapping[Id, Any] | Literal["true"]
+
+
+class _Some(dict[Id, Any]):
+    reasons: dict[Id, str]
+
+
+def continua_for(continua: SuppliedContinua | None, ids: Sequence[Id]) -> SuppliedContinua | None:
+    """Only those of a batch, which is all that its worker needs to be sent."""
+    if not isinstance(continua, Mapping):
+        return continua
+    some, reasons = _Some({id: continua[id] for id in ids if id in continua}), getattr(continua, "reasons", {})
+    some.reasons = {id: reasons[id] for id in ids if id in reasons}
+    return some
 
 
 def continuum_of(spectrum: Spectrum, continua: SuppliedContinua, pixels: slice) -> Array:

@@ -13,12 +13,12 @@ from astropy.io import fits
 
 from ..constants import C_KMS, LYA, Array, FilePath
 from ..errors import LyaError
+from ..io.structure import BLOCK
 from ..resolution import ResolutionMatrix
 from ..storage import replacing, result_header
 from .deltas import Deltas, Forest
 
 PER_FILE = 500
-BLOCK = 2880  # bytes, of which every part of a FITS file is a multiple
 
 
 def write_deltas(deltas: Deltas, path: FilePath) -> None:

@@ -1,11 +1,11 @@
 """Delta files as picca and qsonic write them: a table for each forest, or images of all."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from astropy.io import fits
@@ -14,19 +14,27 @@ from ..constants import Array, Id
 from ..display import progress
 from ..errors import Dropped, LyaError, nothing_left
 from ..io.files import Paths, list_files
-from ..io.fitsfile import FITS_SUFFIXES, FileError, column_units, columns, open_fits
+from ..io.fitsfile import FITS_SUFFIXES, FileError, column_units, columns, open_extensions, open_fits
 from ..resolution import GaussianResolution, Resolution, ResolutionMatrix
-from ..sample import joint_blinding
+from ..sample import joint_blinding, pick
 from ..spectrum import as_id
 from .deltas import Deltas, Forest
 
 ID_KEYS = ("LOS_ID", "TARGETID", "THING_ID")
-BATCH_SIZE = 1024  # opening a file walks all its headers, so batches are large
+BATCH_SIZE = 256
+
+
+class _Place(NamedTuple):
+    """A row of a file's images, or the bytes of one of its tables."""
+
+    path: Path
+    row: int
+    span: range | None
 
 
 def read_deltas(paths: Paths) -> Deltas:
     """Forests from files, folders or patterns, in either layout, on linear or logarithmic grids."""
-    places: list[tuple[Path, int]] = []
+    places: list[_Place] = []
     ids: list[Id] = []
     breaks: list[int] = []
     dropped: list[Dropped] = []
@@ -36,10 +44,14 @@ def read_deltas(paths: Paths) -> Deltas:
     for path in progress(list_files(paths, FITS_SUFFIXES), "Checking files"):
         try:
             with open_fits(path) as hdus:
-                forests = _forests(hdus)
+                forests = [(forest.id, forest.ivar.any()) for forest in _forests(hdus)]
                 stored = json.loads(hdus[0].header.get("SETTINGS", "{}"))
                 labels = {hdu.header.get("BLINDING") for hdu in hdus}
-                parts = [_part(hdu) for hdu in hdus[1:]] if "METADATA" not in hdus else [""] * len(forests)
+                parts = (
+                    [("", None)] * len(forests)
+                    if "METADATA" in hdus
+                    else [(_part(hdu), _span(hdu)) for hdu in hdus[1:]]
+                )
         except FileError as error:
             dropped.append(Dropped(str(path), error.cause))
             continue
@@ -47,15 +59,15 @@ def read_deltas(paths: Paths) -> Deltas:
         dropped += map(Dropped._make, stored.pop("dropped", []))
         settings.append(stored)
         first = len(ids)
-        for row, (forest, part) in enumerate(zip(forests, parts, strict=True)):
-            if (forest.id, part) in seen:
-                dropped.append(Dropped(forest.id, "a repeat of a forest that is already counted"))
-            elif not forest.ivar.any():
-                dropped.append(Dropped(forest.id, "every pixel is masked"))
+        for row, ((id, has_data), (part, span)) in enumerate(zip(forests, parts, strict=True)):
+            if (id, part) in seen:
+                dropped.append(Dropped(id, "a repeat of a forest that is already counted"))
+            elif not has_data:
+                dropped.append(Dropped(id, "every pixel is masked"))
             else:
-                seen.add((forest.id, part))
-                places.append((path, row))
-                ids.append(forest.id)
+                seen.add((id, part))
+                places.append(_Place(path, row, span))
+                ids.append(id)
         breaks += range(first, len(ids), BATCH_SIZE)
     if not ids:
         raise nothing_left("forest could be read", dropped)
@@ -72,26 +84,32 @@ def read_deltas(paths: Paths) -> Deltas:
     )
 
 
-def _load(places: Sequence[tuple[Path, int]], positions: Sequence[int]) -> list[Forest]:
-    found = []
-    for path, group in groupby((places[position] for position in positions), key=lambda place: place[0]):
-        with open_fits(path) as hdus:
-            found += _forests(hdus, [row for _, row in group])
+def _load(places: Sequence[_Place], positions: Sequence[int]) -> list[Forest]:
+    found: list[Forest] = []
+    for path, group in groupby(pick(places, positions), key=lambda place: place.path):
+        _, rows, spans = zip(*group, strict=True)
+        with open_fits(path) if spans[0] is None else open_extensions(path, spans) as hdus:
+            found += _forests(hdus, rows if spans[0] is None else None)
     return found
 
 
-def _forests(hdus: fits.HDUList, rows: Sequence[int] | None = None) -> list[Forest]:
+def _forests(hdus: fits.HDUList, rows: Sequence[int] | None = None) -> Iterator[Forest]:
     names = {hdu.name for hdu in hdus}
     if "METADATA" in names and names & {"DELTA", "DELTA_BLIND"}:
         metadata = columns(hdus["METADATA"])
         images = {hdu.name: hdu.data for hdu in hdus if hdu.is_image and hdu.size}
-        return [
+        return (
             _from_images(images, {name: values[row] for name, values in metadata.items()}, row)
             for row in (range(len(metadata["Z"])) if rows is None else rows)
-        ]
+        )
     if len(hdus) < 2 or hdus[1].is_image or not column_units(hdus[1]).keys() & {"DELTA", "DELTA_BLIND"}:
         raise LyaError("not a delta file: it has no DELTA column or image")
-    return [_from_table(hdus[row + 1]) for row in (range(len(hdus) - 1) if rows is None else rows)]
+    return map(_from_table, hdus[1:])
+
+
+def _span(hdu: Any) -> range:
+    place = hdu.fileinfo()
+    return range(place["hdrLoc"], place["datLoc"] + place["datSpan"])
 
 
 def _part(hdu: Any) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..constants import LYA, Array, Curve, Id
-from ..continuum.supplied import SuppliedContinua, continuum_of, is_true_continuum
+from ..continuum.supplied import SuppliedContinua, continua_for, continuum_of, is_true_continuum
 from ..continuum.survey_fit import ForestPixels, SurveyFit, Unknown, fit_survey
 from ..errors import Dropped, LyaError, Unusable, nothing_left
 from ..parallel import Client
@@ -34,7 +34,6 @@ class _Label(NamedTuple):
 
 @dataclass(frozen=True)
 class _Cutter:
-    continua: SuppliedContinua | None
     mean_flux: Curve | None
     rest_range: tuple[float, float]
     wave_range: tuple[float, float]
@@ -44,14 +43,16 @@ class _Cutter:
     keep_bal: bool
     masks: Masks
 
-    def __call__(self, spectra: Sequence[Spectrum]) -> tuple[Sequence[_Label], ForestPixels | None, list[Dropped]]:
+    def __call__(
+        self, spectra: Sequence[Spectrum], continua: SuppliedContinua | None
+    ) -> tuple[Sequence[_Label], ForestPixels | None, list[Dropped]]:
         dropped: list[Dropped] = []
-        if not (cutouts := keep_usable(self._cut, spectra, dropped)):
+        if not (cutouts := keep_usable(partial(self._cut, continua), spectra, dropped)):
             return [], None, dropped
         labels, rows = zip(*cutouts, strict=True)
         return labels, ForestPixels(np.cumsum([0, *(row.shape[1] for row in rows)]), *np.hstack(rows)), dropped
 
-    def _cut(self, spectrum: Spectrum) -> tuple[_Label, Array]:
+    def _cut(self, continua: SuppliedContinua | None, spectrum: Spectrum) -> tuple[_Label, Array]:
         """A spectrum's forest, as rows of wavelength, rest wavelength, Λ, flux, inverse variance and shape."""
         z = spectrum.redshift
         self.masks.require_usable(spectrum, self.keep_bal)
@@ -66,8 +67,8 @@ class _Cutter:
             raise Unusable(f"S/N redward of Lyα below {self.min_red_snr:g}")
 
         shape, is_true, mean_flux = np.ones(len(wave)), False, self.mean_flux
-        if self.continua is not None:
-            shape = continuum_of(spectrum, self.continua, pixels)
+        if continua is not None:
+            shape = continuum_of(spectrum, continua, pixels)
             if not np.all(shape > 0):
                 raise Unusable("its continuum is not known and positive throughout the forest")
             is_true = is_true_continuum(spectrum, shape, pixels)
@@ -112,7 +113,6 @@ def extract_deltas(
     sample = as_sample(spectra)
     cuts = {"min_forest_snr": min_forest_snr, "min_red_snr": min_red_snr, "min_pixels": max(min_pixels, 3)}
     cut = _Cutter(
-        continua,
         mean_flux,
         rest_range,
         wave_range,
@@ -127,7 +127,9 @@ def extract_deltas(
     dropped: list[Dropped] = []
     truths: list[bool] = []
     uses: list[str] = []
-    for names, cutouts, left_out in sample.map(cut, "Cutting out forests", client):
+    for names, cutouts, left_out in sample.map(
+        cut, "Cutting out forests", client, beside=partial(continua_for, continua)
+    ):
         dropped += left_out
         if cutouts is not None:
             pixels.append(cutouts)

@@ -13,6 +13,7 @@ from ..continuum.lycan import LyCAN
 from ..continuum.supplied import SuppliedContinua
 from ..display import Summarised, blinding_note, simulated_label
 from ..errors import Dropped, LyaError
+from ..parallel import Client
 from ..resample import ratio
 from ..sample import Spectra, as_sample
 from ..spectrum import Spectrum
@@ -88,10 +89,10 @@ class OpticalDepth(Summarised):
 
 
 def measure_tau_eff(
-    spectra: Spectra, continua: SuppliedContinua, *, masks: Masks | None = None, **options: Any
+    spectra: Spectra, continua: SuppliedContinua, *, masks: Masks | None = None, client: Client = None, **options: Any
 ) -> OpticalDepth:
     """τ_eff of these spectra; `options` are those of `tau_eff_from`."""
-    return tau_eff_from(Transmissions(spectra, continua, masks), **options)
+    return tau_eff_from(Transmissions(spectra, continua, masks, client), **options)
 
 
 def tau_eff_from(

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..constants import LYA, Array, Id
-from ..continuum.supplied import SuppliedContinua, continuum_of
+from ..continuum.supplied import SuppliedContinua, continua_for, continuum_of
 from ..errors import Dropped, LyaError, Unusable, nothing_left
+from ..parallel import Client
 from ..resample import ratio
 from ..sample import Spectra, as_sample, keep_usable
 from ..spectrum import R_BAND, Spectrum
@@ -52,13 +53,20 @@ class TransmissionMatrix:
 class Transmissions:
     """Flux over continuum across every forest, read once, so that cuts and bins can be tried quickly."""
 
-    def __init__(self, spectra: Spectra, continua: SuppliedContinua, masks: Masks | None = None) -> None:
+    def __init__(
+        self, spectra: Spectra, continua: SuppliedContinua, masks: Masks | None = None, client: Client = None
+    ) -> None:
         sample, masks = as_sample(spectra), masks or Masks()
         self._batches: Spool[list[_Sightline]] = Spool()
         self.dropped: list[Dropped] = []
         uses: list[str] = []
-        for batch in sample.batches("Transmission"):
-            self._batches.append(keep_usable(partial(_sightline, continua, masks, uses), batch, self.dropped))
+        batches = sample.map(
+            partial(_sightlines, masks), "Transmission", client, beside=partial(continua_for, continua)
+        )
+        for sightlines, used, dropped in batches:
+            self._batches.append(sightlines)
+            uses += used
+            self.dropped += dropped
         self.settings = {"simulated": sample.simulated, "blinding": sample.blinding, "masks": masks.report(uses)}
         self.settings["continuum_bias"] = getattr(continua, "settings", {}).get("tau_bias")
 
@@ -89,6 +97,14 @@ class Transmissions:
         return TransmissionMatrix(
             edges, weight, mean, clipped_mean, mean_z, error, masked, self.settings | cuts, dropped
         )
+
+
+def _sightlines(
+    masks: Masks, spectra: Sequence[Spectrum], continua: SuppliedContinua
+) -> tuple[list[_Sightline], list[str], list[Dropped]]:
+    uses: list[str] = []
+    dropped: list[Dropped] = []
+    return keep_usable(partial(_sightline, continua, masks, uses), spectra, dropped), uses, dropped
 
 
 def _sightline(continua: SuppliedContinua, masks: Masks, uses: list[str], spectrum: Spectrum) -> _Sightline:

@@ -12,7 +12,7 @@ from astropy.table import Table
 from ..constants import Array, FilePath, Id
 from ..errors import LyaError
 from ..spectrum import Spectrum
-from .catalog import ID_COLUMNS, MATCH_ORDER, match_keys, name_key, read_table
+from .catalog import ID_COLUMNS, MATCH_ORDER, first_column, match_keys, name_key, read_table
 from .fitsfile import blaming, contents, is_fits, open_fits
 from .text import column_key, from_table
 
@@ -42,9 +42,7 @@ def read_dlas(source: FilePath | Table) -> AbsorberCatalog:
     """Redshift and log₁₀ column density, from DESI's and SDSS's layouts."""
     with blaming("the DLA catalogue" if isinstance(source, Table) else source):
         table = read_table(source, {*ID_COLUMNS, *ABSORBER_REDSHIFT, *COLUMN_DENSITY}, COLUMN_DENSITY)
-        names = [
-            next((name for name in some if name in table.cells), "") for some in (ABSORBER_REDSHIFT, COLUMN_DENSITY)
-        ]
+        names = [first_column(table, some) or "" for some in (ABSORBER_REDSHIFT, COLUMN_DENSITY)]
         if not all(names):
             raise LyaError(f"needs Z_DLA and NHI; the columns are {', '.join(table.cells)}")
         z, column = map(table.numbers, names)
@@ -66,8 +64,10 @@ def read_bals(source: FilePath | Table) -> AbsorberCatalog:
             source = Table.read(source, format="ascii.ecsv")
         if isinstance(source, Table):
             table = from_table(source, ID_COLUMNS)
-            limits = {
-                key: np.ma.filled(source[name], -1) for name in source.colnames if (key := column_key(name)) in names
+            limits: dict[str, Array] = {
+                key: np.ma.filled(np.ma.asarray(source[name], float), np.nan)
+                for name in source.colnames
+                if (key := column_key(name)) in names
             }
         else:
             table = read_table(source, {*ID_COLUMNS, *names}, ())

@@ -101,19 +101,19 @@ def plate_key(plate: int, mjd: int, fibre: int) -> str:
 def match_keys(table: TextTable) -> dict[str, list[Any]]:
     """For each way of naming an object that the table has, every row's key."""
     keys: dict[str, list[Any]] = {
-        kind: _integers(table, name)
+        kind: integers(table, name)
         for kind, name in (("targetid", "TARGETID"), ("thing_id", "THINGID"))
         if name in table.cells
     }
-    if {"PLATE", "MJD"} <= table.cells.keys() and (fibre := _first(table, FIBRE)):
-        parts = zip(*(_integers(table, name) for name in ("PLATE", "MJD", fibre)), strict=True)
+    if {"PLATE", "MJD"} <= table.cells.keys() and (fibre := first_column(table, FIBRE)):
+        parts = zip(*(integers(table, name) for name in ("PLATE", "MJD", fibre)), strict=True)
         keys["plate_mjd_fibre"] = [None if None in part else plate_key(*part) for part in parts]
-    if name := _first(table, FILE):
+    if name := first_column(table, FILE):
         files = [file_keys(cell) for cell in table.cells[name]]
         keys["folder_and_file"] = [file["folder_and_file"] for file in files]
         folders = Counter(str(key).partition("/")[2] for key in set(keys["folder_and_file"]))
         keys["file"] = [file["file"] if folders[str(file["file"])] == 1 else None for file in files]
-    if name := _first(table, NAME):
+    if name := first_column(table, NAME):
         keys["name"] = [name_key(cell) for cell in table.cells[name]]
     if not keys:
         wanted = "TARGETID, THING_ID, PLATE-MJD-FIBERID, FILE or NAME"
@@ -121,12 +121,12 @@ def match_keys(table: TextTable) -> dict[str, list[Any]]:
     return keys
 
 
-def _first(table: TextTable, names: tuple[str, ...]) -> str | None:
+def first_column(table: TextTable, names: tuple[str, ...]) -> str | None:
     return next((name for name in names if name in table.cells), None)
 
 
 def _build(table: TextTable) -> Catalog:
-    first = partial(_first, table)
+    first = partial(first_column, table)
     found = f"the columns are {', '.join(table.cells)}"
     if (redshift := first(REDSHIFT)) is None:
         raise LyaError(f"no redshift column (Z, Z_QSO or REDSHIFT); {found}")
@@ -158,7 +158,7 @@ def _by_priority(table: TextTable, night: str | None, size: int) -> Array:
     return np.lexsort((np.negative(nights), np.array(surveys)))
 
 
-def _integers(table: TextTable, name: str) -> list[Any]:
+def integers(table: TextTable, name: str) -> list[Any]:
     values: list[int | None] = []
     for cell, line in zip(table.cells[name], table.lines, strict=True):
         if cell.upper() in BLANKS:

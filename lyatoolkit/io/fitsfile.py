@@ -17,6 +17,7 @@ from astropy.utils.exceptions import AstropyUserWarning
 
 from ..constants import Array, FilePath
 from ..errors import LyaError
+from .structure import check_structure
 
 MAX_UNPACKED_BYTES = 4 * 2**30
 FITS_SUFFIXES = (".fits", ".fit", ".fts")
@@ -84,21 +85,29 @@ def open_fits(path: FilePath) -> Iterator[fits.HDUList]:
         warnings.simplefilter("ignore", AstropyUserWarning)
         packed = _is_gzip(path)
         with io.BytesIO(contents(path, MAX_UNPACKED_BYTES)) if packed else Path(path).open("rb") as file:
-            size = file.seek(0, io.SEEK_END)
-            file.seek(0)
-            if (start := file.read(9)) != b"SIMPLE  =":
-                raise LyaError("not a FITS file" if start else "the file is empty")
+            check_structure(file, file.seek(0, io.SEEK_END))
             file.seek(0)
             try:
                 hdus = fits.open(file, lazy_load_hdus=False, memmap=False)
             except OSError as error:
                 raise LyaError("the file is truncated or its header is damaged; download it again") from error
             with hdus:
-                place = hdus[-1].fileinfo()
-                file.seek(min(place["datLoc"] + place["datSpan"], size))
-                if place["datLoc"] + hdus[-1].size > size or file.read(1) == b"X":
-                    raise LyaError("the file is truncated; download it again")
                 yield hdus
+
+
+@contextmanager
+def open_extensions(path: FilePath, spans: Sequence[range]) -> Iterator[fits.HDUList]:
+    """Only the extensions at those bytes of a file that `open_fits` has passed, which may have many thousands."""
+    with blaming(path), warnings.catch_warnings(), (gzip.open if _is_gzip(path) else open)(path, "rb") as file:
+        warnings.simplefilter("ignore", AstropyUserWarning)
+        parts = [fits.PrimaryHDU().header.tostring().encode()]
+        for span in spans:
+            file.seek(span.start)
+            parts.append(file.read(len(span)))
+        with fits.open(io.BytesIO(b"".join(parts)), lazy_load_hdus=False, memmap=False) as hdus:
+            if len(hdus) != len(parts):
+                raise LyaError("the file has changed since it was opened; read it again")
+            yield hdus
 
 
 def columns(hdu: Any) -> dict[str, Array]:

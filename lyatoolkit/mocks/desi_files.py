@@ -1,21 +1,23 @@
 """A mock survey on disk, laid out as DESI's HEALPix coadds are."""
 
+import hashlib
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from astropy.io import fits
 from astropy.table import Table
 
 from ..constants import Array, FilePath
-from ..display import progress
 from ..errors import LyaError
+from ..parallel import Client, spread
 from ..spectrum import Spectrum
 from ..storage import replacing
 from .spectrograph import WAVE, resolution_matrix
 
 if TYPE_CHECKING:
-    from .survey import MockSurvey
+    from .survey import MockSurvey, Recipe
 
 ARMS = {"B": slice(0, 2751), "R": slice(2700, 5026), "Z": slice(4900, 7781)}
 NSIDE = 64
@@ -24,26 +26,44 @@ PER_FILE = 100
 NIGHT = 20210101  # before the date from which picca blinds
 
 
-def write_survey(survey: "MockSurvey", folder: FilePath) -> None:
-    folder = Path(folder).expanduser()
+def write_survey(survey: "MockSurvey", folder: FilePath, client: Client) -> None:
+    folder = Path(folder).expanduser().absolute()
     if survey.recipe.forest_only or len(survey) > PER_FILE * NSIDE**2:
         raise LyaError(f"Only whole spectra can be written, and at most {PER_FILE * NSIDE**2:,} of them.")
-    if folder.exists() and any(folder.iterdir()):
+    catalog, unfinished = survey.catalog(), folder / f".unfinished-{_fingerprint(survey)}"
+    if folder.exists() and any(folder.iterdir()) and not unfinished.exists():
         raise LyaError(f"{folder} is not empty: give a new folder, so that no spectra are replaced or mixed in.")
-    catalog = survey.catalog()
+    with replacing(unfinished) as temporary:
+        temporary.touch()
     places = np.arange(len(survey)) // PER_FILE
     catalog["TARGET_RA"], catalog["TARGET_DEC"] = _positions(places, np.arange(len(survey)) % PER_FILE)
     catalog["HPXPIXEL"] = FACE * NSIDE**2 + places
     catalog["SURVEY"], catalog["PROGRAM"], catalog["LASTNIGHT"] = "main", "dark", NIGHT
-    for start in progress(range(0, len(survey), PER_FILE), "Writing mocks"):
-        rows = catalog[start : start + PER_FILE]
-        pixel = rows["HPXPIXEL"][0]
-        hdus = _coadd(survey[start : start + PER_FILE], rows, survey.recipe.sky_lines)
-        with replacing(folder / f"healpix/main/dark/{pixel // 100}/{pixel}/coadd-main-dark-{pixel}.fits") as temporary:
-            hdus.writeto(temporary)
+    starts = [start for start in range(0, len(survey), PER_FILE) if not _path(folder, catalog[start]).exists()]
+    tasks = ((start, catalog[start : start + PER_FILE]) for start in starts)
+    for _ in spread(partial(_write_coadd, survey.recipe, folder), tasks, len(starts), "Writing mocks", client):
+        pass
     for name, extension, table in (("zcat", "ZCATALOG", catalog), ("dlas", "DLACAT", survey.hcd_catalog())):
         with replacing(folder / f"{name}.fits") as temporary:
             fits.BinTableHDU(table, fits.Header({"SIMULATE": True}), extension).writeto(temporary)
+    unfinished.unlink()
+
+
+def _fingerprint(survey: "MockSurvey") -> str:
+    """A killed run goes on only if it is of the same mock."""
+    recipe = [value.tobytes() if isinstance(value, np.ndarray) else value for value in vars(survey.recipe).values()]
+    return hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
+
+
+def _path(folder: Path, row: Any) -> Path:
+    pixel = row["HPXPIXEL"]
+    return folder / f"healpix/main/dark/{pixel // 100}/{pixel}/coadd-main-dark-{pixel}.fits"
+
+
+def _write_coadd(recipe: "Recipe", folder: Path, task: tuple[int, Table]) -> None:
+    start, rows = task
+    with replacing(_path(folder, rows[0])) as temporary:
+        _coadd(recipe(range(start, start + len(rows))), rows, recipe.sky_lines).writeto(temporary)
 
 
 def _coadd(spectra: list[Spectrum], rows: Table, sky_lines: bool) -> fits.HDUList:

@@ -11,6 +11,7 @@ from ..constants import LYA, Array, FilePath
 from ..errors import LyaError
 from ..io.catalog import ID_COLUMNS, REDSHIFT, match_keys, read_table
 from ..io.fitsfile import blaming
+from ..parallel import Client
 from ..sample import Sample, stream
 from ..spectrum import Spectrum, Truth
 from . import contaminants, spectrograph
@@ -136,11 +137,11 @@ class MockSurvey(Sample[Spectrum]):
         rows = [(plan.id, *hcd) for plan in self._plans() for hcd in plan.hcds]
         return Table(rows=rows or None, names=("TARGETID", "Z_DLA", "NHI"), dtype=("i8", "f8", "f8"))
 
-    def write(self, folder: FilePath) -> None:
-        """As DESI coadd files with their catalogues, for `read_spectra`, picca and qsonic."""
+    def write(self, folder: FilePath, client: Client = None) -> None:
+        """As DESI coadd files with their catalogues, for `read_spectra`, picca and qsonic. A killed run goes on."""
         from .desi_files import write_survey
 
-        write_survey(self, folder)
+        write_survey(self, folder, client)
 
     def plot(self, real: Any = None) -> Any:
         """The r-band fluxes against those asked for, and the S/N beside that of `real` spectra."""

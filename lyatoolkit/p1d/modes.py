@@ -108,5 +108,6 @@ class FftOptions:
         # Weights come from the pipeline's noise, since a measured one would follow the data.
         expected = fiducial_power(segment.k[use], centre, SIDE_BAND if self.side_band else FOREST) / stretch
         expected += segment.noise_power(self.window_correction) * scale
+        expected /= np.sqrt(1 - self.window_correction * segment.masked / len(segment.delta))  # fewer modes are left
         band = np.searchsorted(self.k_edges, k[use], "right") - 1
         return Modes(z_bin, segment.z, snr, band, k[use], (raw[use] - noise) * scale, noise * scale, expected)

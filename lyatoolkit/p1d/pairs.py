@@ -104,13 +104,13 @@ def sum_by_separation(matrix: Array, velocity: Array, node: Array, share: Array,
                 flat[cell + np.uint32(power + 4)] += later
                 earlier, later = earlier * t, later * t
     sums = np.zeros((nodes, count + 2), matrix.dtype)
-    for near in range(count):
+    for s in range(count):
         for m in range(nodes):
-            m0, m1, m2, m3 = moments[near, m, 0], moments[near, m, 1], moments[near, m, 2], moments[near, m, 3]
-            sums[m, abs(near - 1)] += m2 - (2 * m1 + m3) * number(1 / 3)  # twice Lagrange's weights, for both triangles
-            sums[m, near] += m0 + m0 - m1 - m2 - m2 + m3
-            sums[m, near + 1] += m1 + m1 + m2 - m3
-            sums[m, near + 2] += (m3 - m1) * number(1 / 3)
+            m0, m1, m2, m3 = moments[s, m, 0], moments[s, m, 1], moments[s, m, 2], moments[s, m, 3]
+            sums[m, abs(s - 1)] += m2 - (2 * m1 + m3) * number(1 / 3)  # twice Lagrange's weights, for both triangles
+            sums[m, s] += m0 + m0 - m1 - m2 - m2 + m3
+            sums[m, s + 1] += m1 + m1 + m2 - m3
+            sums[m, s + 2] += (m3 - m1) * number(1 / 3)
     return sums
 
 

@@ -113,8 +113,8 @@ def _piloted(estimator: "Estimator", forests: list[Forest], client: Client) -> F
         batches = list(spread(pilot, pieces, len(pieces), "Checking the fiducial", client))
         if not any(batch.chunks for batch in batches):
             break
-        fisher = sum(batch.fisher.astype(float) for batch in batches)
-        score = sum(batch.scores.sum(axis=0, dtype=float) for batch in batches)
+        fisher = np.sum([batch.fisher for batch in batches], axis=0, dtype=float)
+        score = np.concatenate([batch.scores for batch in batches]).sum(axis=0, dtype=float)
         k, z, power = _grid_of(pilot)
         coefficients, gain, change = refit(power, shapes(k, z), fisher, score)
         if gain < FAR_OFF_CHI2 or change < FAR_OFF:

@@ -6,6 +6,7 @@ The Fisher matrix ½ tr(C⁻¹ Q C⁻¹ Q′) is a mean over random probes.
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
@@ -58,7 +59,7 @@ class Coverage:
         pixels = (np.bincount(node, 1 - share, count + 1) + np.bincount(node + 1, share, count + 1))[:count]
         pixel = float(chunk.pixel(chunk.centre))
         response = chunk.resolution.power_response(self.bins.k[: self.bands], pixel)
-        power = _band_power(fiducial, self.bins, round((chunk.centre / LYA - 1) / NODE_STEP))[: self.bands]
+        power = _band_power(fiducial, self.bins, round((float(chunk.centre) / LYA - 1) / NODE_STEP))[: self.bands]
         noise = pixel / np.mean(1 / chunk.variance)
         modes = np.diff(self.bins.k_edges)[: self.bands] * pixel / (2 * np.pi)
         return np.outer(pixels, modes * (response / (power * response + noise)) ** 2)
@@ -69,7 +70,7 @@ class Quadratic:
 
     def __init__(self, coverage: Coverage, fiducial: Fiducial, smooth_noise: bool, order: int) -> None:
         self.coverage, chunk = coverage, coverage.chunk
-        self.dtype = np.float32 if chunk.variance.min() > SINGLE_PRECISION_SNR**-2 else np.float64
+        self.dtype: Any = np.float32 if chunk.variance.min() > SINGLE_PRECISION_SNR**-2 else np.float64
         taps = chunk.resolution.taps(chunk.pixel(chunk.wave(chunk.place))).astype(self.dtype)
         self.half = taps.shape[1] // 2
         self.size = chunk.place[-1] + taps.shape[1]

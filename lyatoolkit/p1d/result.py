@@ -1,5 +1,6 @@
 """A measured P1D, whichever estimator made it."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -41,10 +42,8 @@ class PowerSpectrum(Summarised):
     def bootstrap(self) -> Bootstrap:
         if "fisher" not in self.parts:
             raise LyaError("Only the optimal estimator has a bootstrap covariance.")
-        parameters = self.parts["parameters"]
-        return Bootstrap(
-            self.parts["fisher"], self.parts["scatter"], *map(np.array, parameters["node", "band"].itercols())
-        )
+        node, band = (np.asarray(self.parts["parameters"][name]) for name in ("node", "band"))
+        return Bootstrap(self.parts["fisher"], self.parts["scatter"], node, band)
 
     @property
     def systematics(self) -> dict[str, Array]:
@@ -72,7 +71,10 @@ class PowerSpectrum(Summarised):
             "kx": int(np.clip(len(set(z[use])) - 2, 1, 3)),
             "ky": int(np.clip(use.sum() // len(set(z[use])) - 2, 1, 3)),
         }
-        spline = SmoothBivariateSpline(*points, s=10 * use.sum(), **degrees)
+        with warnings.catch_warnings(
+            action="ignore"
+        ):  # with few rows it runs out of knots, and is as close as it can be
+            spline = SmoothBivariateSpline(*points, s=10 * use.sum(), **degrees)
         return base * spline.ev(x, y)
 
     @property

@@ -140,7 +140,7 @@ class Sums:
             self._waiting.clear()
 
     def scatter(self) -> Array:
-        """Σ g gᵀ, with each quasar's share of the total taken out of its g, so that the fiducial's error is not counted."""
+        """Σ g gᵀ with each g less its share of the total, so that the fiducial's error does not count as scatter."""
         mean = ratio(self.score, self.information)
         cross = self.products[1] * mean
         return self.products[0] - cross - cross.T + self.products[2] * np.outer(mean, mean)

@@ -78,10 +78,10 @@ class Size:
     seed: int = 9000
 
     def mocks(self, realisation: int, contaminated: bool, whole: bool = False) -> MockSurvey:
-        effects = dict.fromkeys(("hcds", "bals", "sky_lines"), contaminated)
+        effects: dict[str, Any] = dict.fromkeys(("hcds", "bals", "sky_lines"), contaminated)
         return mock_survey(
             self.quasars, self.seed + realisation, z_range=self.z_range, forest_only=not whole, **effects
-        )  # type: ignore[arg-type]
+        )
 
     def deltas(self, case: Case, realisation: int, spectra: Sample[Spectrum]) -> Deltas:
         if case == BARE:

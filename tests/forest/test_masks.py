@@ -164,3 +164,9 @@ def test_a_trough_with_one_velocity_is_refused(tmp_path):
     (tmp_path / "bals.csv").write_text("TARGETID,VMIN,VMAX\n1,2000,4500\n2,,3100\n")
     with pytest.raises(lya.LyaError, match="row 3: a trough has only one"):
         lya.Masks(bals=tmp_path / "bals.csv")
+
+
+def test_a_trough_with_one_masked_velocity_is_refused():
+    table = Table({"TARGETID": [1], "VMIN": [3000.0], "VMAX": np.ma.masked_all(1)})
+    with pytest.raises(lya.LyaError, match="only one of its two"):
+        lya.Masks(bals=table)

@@ -8,6 +8,7 @@ import lyatoolkit as lya
 from lyatoolkit.constants import C_KMS, LYA
 from lyatoolkit.mocks import lognormal
 from lyatoolkit.p1d.averaging import BandSums
+from lyatoolkit.p1d.fft import PICCA
 from lyatoolkit.p1d.segments import split_forest
 from lyatoolkit.resolution import GaussianResolution, ResolutionMatrix
 
@@ -21,7 +22,9 @@ def ratio_to_input(p1d, low, high):
 
 @pytest.fixture(scope="module")
 def deltas():
-    return lya.extract_deltas(lya.mock_survey(3000, seed=4, z_range=(2.4, 3.8), r_magnitude=19.5), "true")
+    return lya.extract_deltas(
+        lya.mock_survey(3000, seed=4, z_range=(2.4, 3.8), r_magnitude=19.5, forest_only=True), "true"
+    )
 
 
 @pytest.mark.parametrize("weights", ["variance", "snr"])
@@ -143,3 +146,54 @@ def test_noise_is_subtracted_where_the_exposure_difference_is_zero(data):
 def test_weights_are_not_mistaken_for_noise(data):
     with pytest.raises(lya.LyaError, match="no IVAR"):
         lya.p1d_fft(lya.read_deltas(data / "survey/deltas/desi_edr/delta-1_image.fits.gz"), resolution=50)
+
+
+def test_piccas_averaged_power_is_reproduced(data):
+    folder = data / "survey/deltas/boss_pk1d"
+    bins = {"z_edges": np.linspace(2.1, 2.9, 5), "k_edges": np.linspace(0.015, 0.035, 5)}
+    ours = lya.p1d_fft(lya.read_deltas(folder / "delta_Pk1D.fits.gz"), **bins, **PICCA).table
+    theirs = fits.getdata(folder / "expected_meanPk1D.fits.gz", 1)
+    np.testing.assert_allclose(ours["k"], theirs["meank"], 1e-3)
+    np.testing.assert_allclose(ours["power"], theirs["meanPk"], 1e-3)
+
+
+def test_an_exposure_difference_finds_noise_that_the_pipeline_understates(deltas):
+    rng = np.random.default_rng(0)
+    noisy = [
+        replace(forest, delta=forest.delta + noise, difference=other, ivar=0 * forest.ivar + 25)
+        for forest in deltas[:600]
+        for noise, other in [rng.normal(0, 0.3, (2, len(forest.wave)))]
+    ]
+    assert ratio_to_input(lya.p1d_fft(noisy), 0.005, 0.015) > 1.15
+    assert ratio_to_input(lya.p1d_fft(noisy, noise="difference"), 0.005, 0.015) == pytest.approx(1, abs=0.06)
+    zero = [replace(forest, difference=0 * forest.delta) for forest in noisy[:50]]
+    assert all(lya.p1d_fft(zero, noise="difference").table == lya.p1d_fft(zero).table)
+
+
+def test_angstrom_units_are_velocity_units_converted(deltas):
+    forests, stretch = deltas[:400], C_KMS / (3.6 * LYA)
+    options = {"z_edges": [2.55, 2.65], "growth": 0}
+    velocity = lya.p1d_fft(forests, k_edges=[0.002, 0.01, 0.02], **options).table
+    wavelength = lya.p1d_fft(forests, k_edges=stretch * np.array([0.002, 0.01, 0.02]), units="Å", **options).table
+    np.testing.assert_allclose(wavelength["power"] * stretch, velocity["power"], 0.02)
+
+
+def test_the_bare_transmission_has_the_input_power():
+    bare = lya.p1d_fft(lya.transmission_deltas(lya.mock_survey(500, seed=5, z_range=(2.5, 3), forest_only=True)))
+    assert ratio_to_input(bare, 0.001, 0.036) == pytest.approx(1, abs=0.03)
+
+
+def test_a_few_very_noisy_pixels_do_not_drown_a_segment(deltas):
+    rng, forests = np.random.default_rng(0), []
+    for forest in deltas[:200]:
+        spikes = np.arange(len(forest.wave)) % 60 == 7
+        forests.append(
+            replace(
+                forest,
+                delta=forest.delta + spikes * rng.normal(0, 5, len(spikes)),
+                ivar=np.where(spikes, 0.04, forest.ivar),
+            )
+        )
+    assert ratio_to_input(lya.p1d_fft(forests), 0.01, 0.02) == pytest.approx(
+        ratio_to_input(lya.p1d_fft(deltas[:200]), 0.01, 0.02), 0.02
+    )

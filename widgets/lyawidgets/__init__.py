@@ -1,5 +1,8 @@
 """Interactive views for lyatoolkit's notebooks. The science stays in lyatoolkit."""
 
+import os
+
+from lyatoolkit.launch import REPORTING
 from lyatoolkit.plots.style import load_plotting
 
 from .browser import SpectrumBrowser
@@ -8,6 +11,7 @@ from .dashboard import TrainingDashboard
 from .editor.widget import ContinuumEditor
 from .inspector import OutlierInspector
 from .optical_depth import OpticalDepthExplorer
+from .report import show_views_as_html
 from .search import SearchDashboard
 from .selector import CosSelector
 from .validation import ValidationDashboard
@@ -29,3 +33,5 @@ __all__ = [
 def setup() -> None:
     """Load the plotting code into the page. Call it once, near the top of a notebook."""
     load_plotting()
+    if REPORTING in os.environ:
+        show_views_as_html()

@@ -1,0 +1,1 @@
+"""Downloads from the public archives. Nothing here runs unless it is called."""

@@ -1,0 +1,27 @@
+"""Views as plain HTML, for reports, which have no kernel behind them."""
+
+from typing import Any
+
+from bokeh.embed import components
+from IPython import get_ipython
+from IPython.display import display_html
+from ipywidgets import HTML, Widget
+
+from .figure import LiveFigure
+
+
+def show_views_as_html() -> None:
+    def display(view: Widget) -> None:
+        display_html(as_html(view) + "<p><i>This view is interactive in JupyterLab.</i></p>", raw=True)
+
+    get_ipython().display_formatter.ipython_display_formatter.for_type(Widget, display)
+
+
+def as_html(view: Any) -> str:
+    """Its figures and text as they stand, without the controls."""
+    if isinstance(view, LiveFigure):
+        script, place = components(view.figure)
+        return place + script
+    if isinstance(view, HTML):
+        return f"<div>{view.value}</div>"
+    return "".join(map(as_html, getattr(view, "children", ())))
