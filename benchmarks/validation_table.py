@@ -43,7 +43,6 @@ start = time.perf_counter()
 main.run("clean")
 print(f"what was left of the clean case took {(time.perf_counter() - start) / 60:.1f} min", flush=True)
 main.run(["contaminated", "contaminated, fitted continua"])
-others.run(MASKED, (FFT, PLAIN_FFT))
 others.run(CASES, ESTIMATORS)
 
 for case in CASES:

@@ -1,12 +1,13 @@
 import json
 
+import numpy as np
 import papermill
 import pytest
 from astropy.io import fits
 from support import NOTEBOOKS
 
 import lyatoolkit as lya
-from lyatoolkit import earlier
+from lyatoolkit import earlier, launch
 
 
 def run(name, folder, **parameters):
@@ -84,3 +85,23 @@ def test_forest_notebooks_on_real_quasars_with_their_dlas(tmp_path, data, real_f
     outputs = run(f"{name}.ipynb", tmp_path, files=real_files["files"], catalog=real_files["catalog"], dla_catalog=dlas)
     assert "(simulated)" in str(outputs)  # the mocks beside them say what they are
     assert "DLAs masked in" in fits.getval(tmp_path / f"results/{result}.fits", "SETTINGS")
+
+
+@pytest.mark.parametrize("name", ["p1d_optimal", "p1d_fft"])
+def test_power_notebooks_on_real_quasars(tmp_path, real_files, name):
+    run(launch.find_notebook(name).name, tmp_path, files=real_files["files"], catalog=real_files["catalog"])
+    result = lya.PowerSpectrum.load(tmp_path / f"results/{name}.fits")
+    assert not result.settings["simulated"]
+    assert np.median(result.table["side_band"] / result.table["power"]) < 0.3
+    assert len(list(tmp_path.glob("results/cup1d_*.fits"))) == 1
+
+
+def test_validation(tmp_path):
+    outputs = str(run("10_validation.ipynb", tmp_path))
+    assert outputs.count("6 simulated surveys") >= 3
+    assert "Fails" in outputs  # where the power is made too large
+
+
+def test_ccd_resolution(tmp_path):
+    run("11_ccd_resolution.ipynb", tmp_path, quasars=40)
+    assert abs(lya.ResolutionBias.load(tmp_path / "results/simulated_resolution_bias.fits").mean[0]) < 0.01

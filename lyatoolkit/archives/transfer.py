@@ -63,7 +63,7 @@ def download_all(urls: Mapping[str, str], folder: FilePath, dropped: Sequence[Dr
 
 def unreachable(url: str, error: Exception) -> LyaError:
     return LyaError(
-        f"{urlsplit(url).netloc or url} does not answer ({type(error).__name__}). Check the network, and run this again."
+        f"{urlsplit(url).netloc or url} does not answer ({type(error).__name__}). Check the network, and try again."
     )
 
 

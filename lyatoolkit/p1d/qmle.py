@@ -85,7 +85,7 @@ def p1d_qmle(
     settings = provenance("Optimal", deltas, sums.dropped) | {"chunks": sums.chunks, "covariance": covariance}
     settings |= {"smooth_noise": smooth_noise, "marginalise": marginalise, "smoothing": smoothing, "seed": seed}
     settings |= {"resolution": resolution, "oversample": oversample, "longest_chunk": longest_chunk, "probes": probes}
-    settings |= {"k_edges": grid.k_edges.tolist(), "z_nodes": grid.z_nodes.tolist()}
+    settings |= {"side_band": is_side_band(deltas), "k_edges": grid.k_edges.tolist(), "z_nodes": grid.z_nodes.tolist()}
     settings["notes"] = ["the fiducial power was far from the data, and was refitted"] * (
         estimator.fiducial is not first
     )
@@ -154,7 +154,8 @@ def _solve(estimator: "Estimator", sums: "Sums", settings: dict[str, Any], few: 
     final = gaussian if settings["covariance"] == "gaussian" else bootstrap.covariance(settings["smoothing"])
 
     k, z, band, quasars = k[seen], z[seen], band[seen], sums.quasars()[seen]
-    reliable = (gaussian.diagonal() * bootstrap.fisher.diagonal() < 25) & (quasars >= 3)
+    reliable = gaussian.diagonal() * bootstrap.fisher.diagonal() < 25
+    reliable &= (quasars >= 3) | settings["side_band"]  # which is mostly noise, so the Gaussian error holds
     reliable &= k <= 0.75 * np.pi / _pixel_at(z, estimator, few)
     reliable &= (bins.k_edges[band] >= 0.999 * LOWEST_SOUND_K) | (estimator.order < 0)
     columns = {

@@ -22,7 +22,7 @@ K_TICKS = [(tick, f"{tick:g}") for tick in (0.001, 0.003, 0.01, 0.03, 0.1)]
 def plot_power(result: PowerSpectrum, truth: Power | None, others: Mapping[str, PowerSpectrum]) -> Any:
     hv = holoviews()
     panels: list[Any] = []
-    is_forest = result.settings["deltas"].get("rest_range", [0])[0] < LYA
+    is_forest = not result.settings.get("side_band")
     for rows in _shown(result).group_by("z").groups:
         z, k = float(rows["z"][0]), np.asarray(rows["k"])
         axes = ([K_AXIS], [(f"power_{z}", "k P / π")])

@@ -18,7 +18,7 @@ class MatrixPanel:
         self.figure = small_figure(title, "redshift", height=height, x_range=Range1d(0, 1), y_range=Range1d(1, 0))
         self._source = ColumnDataSource({"image": [np.zeros((1, 1))], "size": [1]})
         colours = LinearColorMapper(interp_palette(RdBu11, 101), low=-reach, high=reach)
-        self.figure.image("image", 0, 0, "size", "size", source=self._source, color_mapper=colours, origin="top_left")
+        self.figure.image("image", 0, 0, "size", "size", source=self._source, color_mapper=colours)
         self.figure.grid.visible = False
         if colour_bar:
             self.figure.add_layout(ColorBar(color_mapper=colours, width=8, padding=2), "right")
