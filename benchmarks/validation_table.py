@@ -1,7 +1,7 @@
 """Every validation case at full size, as a Markdown table. A run that is stopped goes on where it was.
 
 Usage: python benchmarks/validation_table.py FOLDER [OTHERS]. The clean case and the contaminated ones get 20
-realisations, and the others OTHERS (default 20).
+realisations, and the others OTHERS (default 20), or three times that for the FFT under masks.
 """
 
 import sys
@@ -13,7 +13,8 @@ import lyatoolkit as lya
 from lyatoolkit.p1d.result import common_rows, stack
 from lyatoolkit.validation.cases import CASES, ESTIMATORS, FFT, OPTIMAL, PLAIN_FFT
 
-main, others = (lya.Validation(sys.argv[1], "full", count) for count in (20, int([*sys.argv, 20][2])))
+count = int([*sys.argv, 20][2])
+main, masks, others = (lya.Validation(sys.argv[1], "full", min(size, 20)) for size in (20, 3 * count, count))
 MASKED = ("sky mask", "DLA mask", "BAL mask", "all masks")
 
 
@@ -44,6 +45,7 @@ main.run("clean")
 print(f"what was left of the clean case took {(time.perf_counter() - start) / 60:.1f} min", flush=True)
 main.run(["contaminated", "contaminated, fitted continua"])
 others.run(CASES, ESTIMATORS)
+masks.run(MASKED, (FFT, PLAIN_FFT))
 
 for case in CASES:
     for estimator in ESTIMATORS:

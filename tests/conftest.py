@@ -4,8 +4,14 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from support import unavailable
+from threadpoolctl import threadpool_limits
 
 import lyatoolkit as lya
+
+# Two test processes share the cores, so neither gains from threads in its matrix products.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    threadpool_limits(1)
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -34,7 +34,7 @@ def plot_exposure(exposure: Exposure, psf: Psf, wave_range: tuple[float, float])
     panels = []
     for title, (image, look) in images.items():
         picture = hv.Image((np.arange(image.shape[1]), rows, image[rows].astype(np.float32)), ["column", "row"], title)
-        bar = {"colorbar": True, "colorbar_opts": {"width": 8, "padding": 2}}
+        bar = {"colorbar": True, "colorbar_opts": {"width": 8, "padding": 2, "title": ""}}
         panels.append(
             styled(picture.opts(**look, **bar), f"{title} (simulated)", 330, 430).opts(
                 show_grid=False, active_tools=["box_zoom"]
@@ -65,4 +65,4 @@ def plot_biases(biases: Mapping[str, ResolutionBias]) -> Any:
         tables[name] = table = bias.ratios.copy()
         scatter = np.mean(table["weight"] * (table["ratio"] - bias(table["k"], table["z"])) ** 2)
         table["error"] = np.sqrt(scatter / table["weight"])
-    return plot_offsets(tables, "extracted / skewers − 1", 0.12, biases)
+    return plot_offsets(tables, "extracted / skewers − 1", 0.15, biases)

@@ -5,14 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..constants import Array
 from ..continuum.evaluation import Evaluation, Predictor
 from ..continuum.red_sides import RedSides
 from ..continuum.restframe import RED_WAVE, REST_WAVE, red_snr
 from ..continuum.training_set import REAL, TrainingSet
 from ..display import simulated_label
 from .style import (
-    BLUE,
     GREY,
     INK,
     PALE,
@@ -21,6 +19,7 @@ from .style import (
     REST,
     SMALL_LEGEND,
     holoviews,
+    level_bands,
     smoothed,
     spread_bands,
     styled,
@@ -105,16 +104,9 @@ def plot_bias(evaluation: Evaluation, model: str) -> Any:
             bins = np.array_split(np.argsort(rows[by]), np.clip(len(rows) // 80, 2, 15))
             x = np.array([np.median(rows[by][members]) for members in bins])
             levels = np.transpose([np.percentile(rows[error][members], [2.5, 16, 50, 84, 97.5]) for members in bins])
-            plot = _bands(x, levels, (by, AXES[by]), (error, AXES[error])) * hv.HLine(0).opts(color=GREY, line_width=1)
+            plot = level_bands(x, levels, (by, AXES[by]), (error, AXES[error])) * hv.HLine(0).opts(
+                color=GREY, line_width=1
+            )
             title = f"{model}, on mocks (simulated)"
-            panels.append(styled(plot, title, 480, 240, logx=by == "snr", xlim=(x[0], x[-1])))
+            panels.append(styled(plot, title, 480, 240, logx=by == "snr", xlim=(x[0], x[-1]), show_legend=False))
     return hv.Layout(panels).cols(2).opts(shared_axes=False)
-
-
-def _bands(x: Array, levels: Array, across: tuple[str, str], up: tuple[str, str]) -> Any:
-    hv = holoviews()
-    areas = [
-        hv.Area((x, levels[low], levels[-1 - low]), [across], [up, "top"]).opts(color=BLUE, alpha=alpha, line_width=0)
-        for low, alpha in ((0, 0.15), (1, 0.35))
-    ]
-    return hv.Overlay([*areas, hv.Curve((x, levels[2])).opts(color=BLUE)])

@@ -65,15 +65,25 @@ def plot_ratios(results: Mapping[str, PowerSpectrum], truth: Power, reach: float
 
 
 def plot_offsets(tables: Mapping[str, Table], label: str, reach: float, curves: Mapping[str, Any] | None = None) -> Any:
-    """Simulated tables of z, k, ratio and error, a panel for each redshift. `curves` are functions of k and z."""
+    """Simulated tables of z, k, ratio and error, a panel for each redshift, each table a little apart in k.
+
+    `curves` are functions of k and z.
+    """
     hv = holoviews()
     panels: list[Any] = []
     for z in np.unique(np.concatenate([table["z"] for table in tables.values()]).round(6)):
         layers = []
-        for (name, table), colour in zip(tables.items(), PALETTE, strict=False):
+        for number, ((name, table), colour) in enumerate(zip(tables.items(), PALETTE, strict=False)):
             rows = table[np.isclose(table["z"], z)]
             if len(rows):
-                layers += measured(rows["k"], rows["ratio"], rows["error"], name, ([K_AXIS], [label]), colour)
+                layers += measured(
+                    rows["k"] + 3e-4 * (number - (len(tables) - 1) / 2),
+                    rows["ratio"],
+                    rows["error"],
+                    name,
+                    ([K_AXIS], [label]),
+                    colour,
+                )
                 if curves and name in curves:
                     layers.append(
                         hv.Curve((rows["k"], curves[name](np.asarray(rows["k"]), z))).opts(color=colour, line_width=1)

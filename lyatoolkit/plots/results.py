@@ -52,7 +52,9 @@ def plot_selection(selection: CosSelection) -> Any:
     hv = holoviews()
     edges, given, passed = selection.redshift_histogram()
     bars = [
-        hv.Histogram((edges, counts), ["redshift"], ["objects"], label=label).opts(color=colour, line_color="white")
+        hv.Histogram((edges, counts), kdims="redshift", vdims="objects", label=label).opts(
+            color=colour, line_color="white"
+        )
         for label, counts, colour in (("given", given, PALE), ("passed", passed, BLUE))
     ]
     return styled(hv.Overlay(bars), f"Redshifts{simulated_label(selection.given.simulated)}", 500, 280)

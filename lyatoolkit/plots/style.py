@@ -15,7 +15,7 @@ PALETTE = (BLUE, RED, GREEN, ORANGE, PINK, INK, GREY)
 
 SMALL_LEGEND: dict[str, Any] = {
     "fontsize": {"legend": 8},
-    "legend_opts": {"spacing": -4, "padding": 2, "margin": 2, "border_line_alpha": 0},
+    "legend_opts": {"spacing": -4, "padding": 2, "margin": 2, "border_line_alpha": 0, "background_fill_alpha": 0.6},
 }
 
 OBSERVED = ("wave", "observed wavelength (Å)")
@@ -75,16 +75,20 @@ def styled(plot: Any, title: str, width: int = 760, height: int = 360, **options
 
 def spread_bands(rest: Array, rows: Array, axis: tuple[str, str], colour: str = BLUE) -> Any:
     """The median of rows of a spectrum, and the ranges that hold 68% and 95% of them."""
-    hv = holoviews()
     seen = np.isfinite(rows).any(axis=0)
-    rest, levels = rest[seen], np.nanpercentile(rows[:, seen], [2.5, 16, 50, 84, 97.5], axis=0)
+    return level_bands(rest[seen], np.nanpercentile(rows[:, seen], [2.5, 16, 50, 84, 97.5], axis=0), REST, axis, colour)
+
+
+def level_bands(x: Array, levels: Array, across: tuple[str, str], up: tuple[str, str], colour: str = BLUE) -> Any:
+    """The same, from those five percentiles."""
+    hv = holoviews()
     bands = [
-        hv.Area((rest, levels[low], levels[-1 - low]), [REST], [axis, "top"], label=label).opts(
+        hv.Area((x, levels[low], levels[-1 - low]), [across], [up, "top"], label=label).opts(
             color=colour, alpha=alpha, line_width=0
         )
         for low, label, alpha in ((0, "95%", 0.15), (1, "68%", 0.35))
     ]
-    return hv.Overlay([*bands, hv.Curve((rest, levels[2]), label="median").opts(color=colour)])
+    return hv.Overlay([*bands, hv.Curve((x, levels[2]), label="median").opts(color=colour)])
 
 
 def measured(x: Array, y: Array, error: Array, label: str, axes: tuple[Any, ...] = (), colour: str = BLUE) -> list[Any]:

@@ -29,7 +29,7 @@ def chi2_curves(verdict: Verdict) -> dict[str, dict[str, Array]]:
 def plot_verdict(verdict: Verdict) -> Any:
     hv, curves = holoviews(), chi2_curves(verdict)
     bars, expected = curves["histogram"], curves["expected"]
-    counted = hv.Histogram((np.append(bars["left"], bars["right"][-1]), bars["top"]), ["χ²"], ["density"])
+    counted = hv.Histogram((np.append(bars["left"], bars["right"][-1]), bars["top"]), kdims="χ²", vdims="density")
     law = hv.Curve((expected["x"], expected["density"]), label=f"χ²({verdict.dof})").opts(color=PALETTE[1])
     title = f"p = {verdict.p_values[0]:.2g} (simulated)"
     histogram = styled(counted.opts(color=PALETTE[0], line_color="white") * law, title, 320, 240, **SMALL_LEGEND)
