@@ -3,10 +3,12 @@
 import tempfile
 import uuid
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache, lru_cache, partial
 from itertools import islice
+from multiprocessing import current_process
 from pathlib import Path
 from pickle import PicklingError
 from threading import Event
@@ -51,35 +53,41 @@ def spread(
 
 def _local(step: Callable[[T], U], items: Iterator[T], count: int, slow: bool, stop: Event | None) -> Iterator[U]:
     import cloudpickle
-    from loky import cpu_count, get_reusable_executor
+    from loky import cpu_count
 
-    pool = partial(get_reusable_executor, cpu_count(), timeout=IDLE_SECONDS)
-    started: Any = None
-    undecided, packed = cpu_count() > 1, cloudpickle.dumps(step) if slow else b""
-    while not slow and not (started and started.done()):
-        before = perf_counter()
-        if not (results := [_run(step, item) for item in islice(items, 1)]):
-            return
-        count -= 1
-        if undecided and count > 2 and count * (perf_counter() - before) > WORTH_SPREADING:
-            undecided, packed = False, _packed(step)
-            started = packed and pool().submit(_ready)
-        yield results[0]
-    # The step may hold a whole catalogue, so each worker reads it once instead of getting it with every item.
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "step")
-        path.write_bytes(packed)
-        yield from _in_order(partial(pool().submit, _run_stored, path), items, (1 if slow else 3) * cpu_count(), stop)
+    if current_process().daemon:  # which may start no others
+        yield from (_run(step, item) for item in items)
+    elif slow or (yield from _until_workers_are_ready(step, items, count * (cpu_count() > 1))):
+        # The step may hold a whole catalogue, so each worker reads it once instead of getting it with every item.
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "step")
+            path.write_bytes(cloudpickle.dumps(step))
+            ahead = (1 if slow else 3) * cpu_count()
+            yield from _in_order(partial(_pool().submit, _run_stored, path), items, lambda: ahead, stop)
 
 
-def _packed(step: Callable[[T], U]) -> bytes:
-    """Empty if the step holds something of the user's that cannot leave this process."""
+def _until_workers_are_ready(step: Callable[[T], U], items: Iterator[T], count: int) -> Generator[U, None, bool]:
+    """Works here, to the end if the job is short or something of the user's cannot reach the workers."""
     import cloudpickle
 
-    try:
-        return cloudpickle.dumps(step)
-    except (TypeError, PicklingError):
-        return b""
+    trial = None
+    for item in items:
+        before = perf_counter()
+        result = _run(step, item)
+        if (count := count - 1) > 2 and count * (perf_counter() - before) > WORTH_SPREADING:
+            count = 0
+            with suppress(TypeError, PicklingError):
+                trial = _pool().submit(_try_unpacking, cloudpickle.dumps((step, item)))
+        yield result
+        if trial and trial.done() and not trial.exception():
+            return True
+    return False
+
+
+def _pool() -> Any:
+    from loky import cpu_count, get_reusable_executor
+
+    return get_reusable_executor(cpu_count(), timeout=IDLE_SECONDS)
 
 
 def _on_cluster(step: Callable[[T], U], items: Iterator[T], client: Client, stop: Event | None) -> Iterator[U]:
@@ -95,13 +103,12 @@ def _on_cluster(step: Callable[[T], U], items: Iterator[T], client: Client, stop
 
 
 def _in_order(
-    submit: Callable[[T], Any], items: Iterator[T], ahead: int | Callable[[], int], stop: Event | None
+    submit: Callable[[T], Any], items: Iterator[T], ahead: Callable[[], int], stop: Event | None
 ) -> Iterator[Any]:
     pending: deque[Any] = deque()
     try:
         while not (stop and stop.is_set()):
-            wanted = ahead() if callable(ahead) else ahead
-            pending.extend(map(submit, islice(items, max(wanted - len(pending), 0))))
+            pending.extend(map(submit, islice(items, max(ahead() - len(pending), 0))))
             if not pending:
                 return
             if stop is None or pending[0].done():
@@ -141,7 +148,10 @@ def _stored_step(path: Path) -> Callable[[Any], Any]:
     return cloudpickle.loads(path.read_bytes())
 
 
-def _ready() -> None:
+def _try_unpacking(packed: bytes) -> None:
+    import cloudpickle
+
+    cloudpickle.loads(packed)
     _thread_pools()
 
 

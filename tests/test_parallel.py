@@ -1,6 +1,8 @@
 import os
 import signal
+import sys
 import threading
+import types
 from dataclasses import replace
 
 import numpy as np
@@ -78,6 +80,12 @@ def test_a_step_that_cannot_leave_the_process_stays(monkeypatch):
     monkeypatch.setattr(parallel, "WORTH_SPREADING", 0)
     lock = threading.Lock()
     assert list(parallel.spread(lambda number: number + lock.locked(), range(9), 9, "")) == list(range(9))
+
+    # As with a module that was loaded from a path: it can be named to a worker, but not found there.
+    module = types.ModuleType("only_here")
+    exec("import time\ndef step(number):\n    return time.sleep(0.1) or number", vars(module))
+    monkeypatch.setitem(sys.modules, "only_here", module)
+    assert list(parallel.spread(module.step, range(30), 30, "")) == list(range(30))
 
 
 def test_writing_mocks_goes_on_after_a_kill_but_only_for_the_same_mock(tmp_path, monkeypatch):

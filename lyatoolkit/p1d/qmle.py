@@ -62,7 +62,9 @@ def p1d_qmle(
 
     deltas, grid = as_deltas(deltas), Bins.of(bins, k_edges, z_nodes)
     if marginalise == "auto":
-        marginalise = None if deltas.settings.get("continuum") == "true" else 2
+        marginalise = deltas.settings.get("continuum") != "true"
+    if isinstance(marginalise, bool):
+        marginalise = 2 if marginalise else None
     if covariance not in ("bootstrap", "gaussian") or marginalise not in (None, *range(6)) or not 0 <= smoothing <= 100:
         raise LyaError(
             'covariance must be "bootstrap" or "gaussian", marginalise 0 to 5 or None, and smoothing 0 to 100.'

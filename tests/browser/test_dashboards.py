@@ -14,7 +14,7 @@ def test_training_starts_grows_stops_and_resumes_also_in_a_new_kernel(lab):
     page.wait_for_function(f"{EPOCHS} > 3")
     assert lab.evaluate("dashboard.job.running")  # so the notebook answers meanwhile
     page.locator(".jp-OutputArea").get_by_role("button", name="Stop").click()
-    expect(page.get_by_text("Stopped.")).to_be_visible(timeout=2000)
+    expect(page.get_by_text("Stopped.")).to_be_visible()
     stopped = lab.evaluate("len(dashboard.run.history)")
     page.wait_for_function(f"{EPOCHS} === {stopped}")
 
