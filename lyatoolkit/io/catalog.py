@@ -1,6 +1,7 @@
 """Quasar catalogues, and finding a spectrum's row in one."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -91,7 +92,7 @@ def file_keys(path: FilePath) -> dict[str, Id]:
 
 
 def name_key(name: Id) -> str:
-    return re.sub(r"[\s_]", "", str(name)).upper()
+    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", str(name))).upper()
 
 
 def plate_key(plate: int, mjd: int, fibre: int) -> str:

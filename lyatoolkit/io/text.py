@@ -17,6 +17,7 @@ MAX_TEXT_BYTES = 2**30
 BLANKS = {"", "-", "--", "NA", "N/A", "#N/A", "NAN", "NULL", "NONE"}
 _SEPARATORS = ("\t", ";", "|", ",", "&", " ")
 _HEADER_SEARCH = 1000  # lines
+_COMMENT = re.compile(r"\s*#(?!N/A|NAME\?|(DIV/0|VALUE|REF|NUM|NULL)!)")  # a spreadsheet's errors are cells
 _UNIT = re.compile(r"\s*[(\[](.*)[)\]]\s*$")
 _WORD = re.compile(r'"[^"]*"|[^\s(\[]+(?:\s*[(\[][^)\]]*[)\]])?|\S+')
 
@@ -119,7 +120,7 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _has_data(line: str) -> bool:
-    return bool(line.strip(' \t;|,&"-=\x1a')) and not line.lstrip().startswith("#")
+    return bool(line.strip(' \t;|,&"-=\x1a')) and not _COMMENT.match(line)
 
 
 def _find_header(lines: list[str], known: Collection[str]) -> tuple[int, list[str], str] | None:

@@ -3,6 +3,7 @@ from astropy.table import Table
 from support import LONG_IDS, write_coadd, write_sdss
 
 import lyatoolkit as lya
+from lyatoolkit.io.catalog import name_key, read_catalog
 
 
 def redshifts(spectra):
@@ -103,3 +104,14 @@ def test_a_catalogue_without_redshifts_lists_its_columns(coadd):
 def test_real_catalogues_match(data, spectra, catalog, count):
     matched = lya.read_spectra(data / "survey" / spectra, data / "survey" / catalog)
     assert sum(spectrum.z > 0 for spectrum in matched) == (count or len(list((data / "survey").glob(spectra))))
+
+
+def test_a_spreadsheets_error_in_the_first_column_is_no_comment(tmp_path):
+    (path := tmp_path / "catalog.csv").write_text("z,name\n# a comment\n2.5,one\n#DIV/0!,two\n")
+    with pytest.raises(lya.LyaError, match="line 4"):
+        read_catalog(path)
+
+
+def test_accents_match_however_they_are_encoded():
+    catalog = read_catalog(Table({"name": ["Ve\u0301ron 1"], "z": [2.5]}))
+    assert catalog.match({"name": name_key("V\u00e9ron1")}) == 0
