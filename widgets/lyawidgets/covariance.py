@@ -32,7 +32,7 @@ class CovarianceViewer(VBox):
         self._correlations["plain bootstrap"] = correlation_of(
             gaussian @ self._bootstrap.scatter @ gaussian + 1e-9 * gaussian
         )
-        self.row = int(np.argmax(self._bootstrap.fisher.diagonal() * (parameters["k"] < 0.006)))
+        self.row = int(np.argmax(self._bootstrap.fisher.diagonal() * (np.abs(parameters["k"] - 0.005) < 0.002)))
         label = simulated_label(result.settings["simulated"])
         self._panels = [MatrixPanel(f"{stage}: ΔR{label}", 0.3, stage == STAGES[-1]) for stage in STAGES]
         self._problem, self._facts = Problem(), HTML()
@@ -78,7 +78,7 @@ class CovarianceViewer(VBox):
         for name, colour in SLICES.items():
             panel.line("x", name, source=self._slices, color=colour, legend_label=name, width=1 + (name == "final"))
         redshift_ticks(panel.xaxis, self._parameters["z"])
-        small_legend(panel)
+        small_legend(panel, location="bottom_right")
         return panel
 
     def _draw(self) -> None:

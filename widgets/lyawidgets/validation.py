@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from bokeh.layouts import column, row
 from bokeh.models import ColumnDataSource, NumeralTickFormatter
-from ipywidgets import HTML, Checkbox, Dropdown, FloatRangeSlider, FloatSlider, HBox, VBox
+from ipywidgets import HTML, Checkbox, Dropdown, FloatRangeSlider, FloatSlider, HBox, IntRangeSlider, VBox
 
 from lyatoolkit import Validation
 from lyatoolkit.constants import FilePath
@@ -48,9 +48,7 @@ class ValidationDashboard(VBox):
         self._z = FloatRangeSlider(
             value=SIZES[size].judged, min=2.2, max=3.2, step=0.2, description="z", readout_format=".1f", **slider
         )
-        self._k = FloatRangeSlider(
-            value=(0.001, 0.04), min=0.001, max=0.04, step=0.001, description="k", readout_format=".3f", **slider
-        )
+        self._k = IntRangeSlider(value=(1, 40), min=1, max=40, description="k (0.001 s/km)", **slider)
         self._scale = FloatSlider(1, min=0.5, max=1.5, step=0.01, description="Covariance ×", **slider)
         self._share = FloatSlider(
             0, min=0, max=1, step=0.02, description="Systematic share", readout_format=".0%", **slider
@@ -117,7 +115,11 @@ class ValidationDashboard(VBox):
             self.verdict = None
             try:
                 if done:
-                    options = {"z_range": self._z.value, "k_range": self._k.value, "covariance": self._covariance.value}
+                    options = {
+                        "z_range": self._z.value,
+                        "k_range": tuple(1e-3 * k for k in self._k.value),
+                        "covariance": self._covariance.value,
+                    }
                     options |= {"covariance_scale": self._scale.value, "systematic_share": self._share.value}
                     self.verdict = validation.judge(*chosen, self._corrected.value, **options)
             finally:
