@@ -1,7 +1,7 @@
 """Every validation case at full size, as a Markdown table. A run that is stopped goes on where it was.
 
 Usage: python benchmarks/validation_table.py FOLDER [OTHERS]. The clean case and the contaminated ones get 20
-realisations, and the others OTHERS (default 20), or three times that for the FFT under masks.
+realisations, and the others OTHERS (default 20), or three times that for the FFT.
 """
 
 import sys
@@ -14,16 +14,18 @@ from lyatoolkit.p1d.result import common_rows, stack
 from lyatoolkit.validation.cases import CASES, ESTIMATORS, FFT, OPTIMAL, PLAIN_FFT
 
 count = int([*sys.argv, 20][2])
-main, masks, others = (lya.Validation(sys.argv[1], "full", min(size, 20)) for size in (20, 3 * count, count))
+main, ffts, others = (lya.Validation(sys.argv[1], "full", min(size, 20)) for size in (20, 3 * count, count))
 MASKED = ("sky mask", "DLA mask", "BAL mask", "all masks")
 
 
-def row(case, estimator, **options):
-    verdict = main.judge(case, estimator, **options)
-    one, two = verdict.p_values
-    details = [options.get("covariance"), "corrected" if verdict.corrections else None]
-    cells = [case, ", ".join(filter(None, [estimator, *details])), len(verdict.chi2), verdict.dof]
-    return f"| {' | '.join(map(str, cells))} | {verdict.chi2.mean() / verdict.dof:.2f} | {one:.2g} | {two:.2g} |"
+def cell(verdict):
+    return f"{verdict.chi2.mean() / verdict.dof:.2f}; " + "{:.2g}, {:.2g}".format(*verdict.p_values)
+
+
+def row(case, estimator):
+    plain, corrected = (main.judge(case, estimator, corrected) for corrected in (False, True))
+    cells = [case, estimator, str(len(plain.chi2)), cell(plain), cell(corrected) if corrected.corrections else ""]
+    return f"| {' | '.join(cells)} |"
 
 
 def masked_over_unmasked(case, estimator):
@@ -45,14 +47,12 @@ main.run("clean")
 print(f"what was left of the clean case took {(time.perf_counter() - start) / 60:.1f} min", flush=True)
 main.run(["contaminated", "contaminated, fitted continua"])
 others.run(CASES, ESTIMATORS)
-masks.run(MASKED, (FFT, PLAIN_FFT))
+ffts.run(CASES, (FFT, PLAIN_FFT))
 
 for case in CASES:
     for estimator in ESTIMATORS:
-        print(row(case, estimator, corrected=False))
-        if estimator == OPTIMAL and case == "clean":
-            print(row(case, estimator, covariance="gaussian"))
-        if CASES[case].comparisons(estimator):
-            print(row(case, estimator))
+        print(row(case, estimator))
+for case in ("clean", "contaminated, fitted continua"):
+    print(f"{case}, with the Gaussian covariance: {cell(main.judge(case, OPTIMAL, covariance='gaussian'))}")
 for case in MASKED:
     print(f"{case}: {masked_over_unmasked(case, FFT)} with the window, {masked_over_unmasked(case, PLAIN_FFT)} without")

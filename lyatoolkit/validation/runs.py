@@ -15,6 +15,7 @@ from ..parallel import Client, spread
 from .cases import BARE, CASES, ESTIMATORS, FFT, OPTIMAL, SIZES, Case, Size
 from .verdict import Verdict, judge
 
+FEWEST_TO_FIT = 5  # realisations; a fit to fewer adds more noise to χ² than it takes bias out
 Need = tuple[Case, str]  # and an estimator
 
 
@@ -96,11 +97,12 @@ class Validation:
         return [self._correction(name, pair, estimator, numbers) for name, pair in pairs.items()]
 
     def judge(self, case: str | Case, estimator: str, corrected: bool = True, **options: Any) -> Verdict:
-        """The test, on the realisations so far. `options` are those of `verdict.judge`."""
+        """The test, on the realisations so far, with corrections from five on. `options` are `verdict.judge`'s."""
         if not (numbers := self.finished(case, estimator)):
             raise LyaError("No realisation of this case has finished: run it first.")
-        corrections = self.corrections(case, estimator, numbers) if corrected and len(numbers) > 1 else []
-        bare = None if estimator == OPTIMAL else self.results(BARE, estimator, numbers)
+        enough = len(numbers) >= FEWEST_TO_FIT
+        corrections = self.corrections(case, estimator, numbers) if corrected and enough else []
+        bare = self.results(BARE, estimator, numbers) if enough and estimator != OPTIMAL else None
         options.setdefault("z_range", self.size.judged)
         return judge(self.results(case, estimator, numbers), corrections, bare, **options)
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import lyatoolkit as lya
 from lyatoolkit.p1d.result import evaluate
+from lyatoolkit.validation import runs
 from lyatoolkit.validation.cases import Size
 from lyatoolkit.validation.ks import detectable_excess, ks_test
 from lyatoolkit.validation.verdict import input_power, judge
@@ -74,7 +75,7 @@ def test_a_correction_is_fitted_without_the_realisation_that_it_corrects():
     assert corrected.chi2[1] > 3 * judge(measured).chi2[1]
 
 
-def test_runs_are_kept_and_resumed_and_the_window_undoes_the_masks(tmp_path):
+def test_runs_are_kept_and_resumed_and_the_window_undoes_the_masks(tmp_path, monkeypatch):
     estimators = ["FFT", "FFT without the window"]
     lya.Validation(tmp_path, TINY, 1).run("all masks", estimators)
     kept = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.fits")}
@@ -92,6 +93,8 @@ def test_runs_are_kept_and_resumed_and_the_window_undoes_the_masks(tmp_path):
 
     assert masked_over_clean("FFT") == pytest.approx(1, abs=0.04)
     assert masked_over_clean(estimators[1]) < 0.92
+    assert not validation.judge("all masks", estimators[1]).corrections
+    monkeypatch.setattr(runs, "FEWEST_TO_FIT", 2)
     assert validation.judge("all masks", estimators[1]).corrections == ["resolution", "lines", "dla", "bal"]
 
 

@@ -44,7 +44,7 @@ class ValidationDashboard(VBox):
         sizes = {f"{name}: {one.quasars:,} quasars": name for name, one in SIZES.items()}
         self._size = Dropdown(options=sizes, value=size, description="Size", **look)
         self._covariance = Dropdown(options=COVARIANCES, description="Covariance", **look)
-        self._corrected = Checkbox(True, description="Apply corrections", indent=False, **look)
+        self._corrected = Checkbox(True, description="Corrections (from 5 realisations on)", indent=False, **look)
         self._z = FloatRangeSlider(
             value=SIZES[size].judged, min=2.2, max=3.2, step=0.2, description="z", readout_format=".1f", **slider
         )
