@@ -82,4 +82,14 @@ def test_importing_loads_nothing_heavy():
     loaded = subprocess.check_output(
         [sys.executable, "-c", "import sys, lyatoolkit; print(*sys.modules)"], text=True
     ).split()
-    assert not {"keras", "numba", "bokeh", "holoviews", "sklearn", "distributed", "requests", "pandas"} & set(loaded)
+    assert not {
+        "keras",
+        "numba",
+        "bokeh",
+        "holoviews",
+        "sklearn",
+        "scipy.special",
+        "distributed",
+        "requests",
+        "pandas",
+    } & set(loaded)

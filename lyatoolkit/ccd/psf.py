@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import ndtr
+import scipy
 
 from ..constants import Array
 
@@ -103,6 +103,6 @@ def _profiles(first: Array, sigma: Array, skew: Array, flatness: Array) -> Array
     """The core's and the wing's light in each pixel, the first of which is centred `first` from the spot."""
     t = (first[:, None] + np.arange(STAMP + 1) - 0.5) / sigma[:, None]
     hermite = skew[:, None] * (t * t - 1) + flatness[:, None] * t * (t * t - 3)
-    core = ndtr(t) - np.exp(-t * t / 2) / np.sqrt(2 * np.pi) * hermite
-    light = np.diff(np.stack([core, ndtr(t / WING_WIDTH)], axis=1))
+    core = scipy.special.ndtr(t) - np.exp(-t * t / 2) / np.sqrt(2 * np.pi) * hermite
+    light = np.diff(np.stack([core, scipy.special.ndtr(t / WING_WIDTH)], axis=1))
     return light / light.sum(axis=-1, keepdims=True)

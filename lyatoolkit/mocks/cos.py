@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+import scipy
 
 from ..constants import C_KMS, LYA, Array
 from ..dust import dust_transmission
@@ -48,7 +48,7 @@ def _spectrum(seed: int, position: int, id: str) -> Spectrum:
         return level * shape * dust_transmission(wave, ebv)
 
     wave = WAVE[WAVE < G130M_END] if detector.random() < 0.2 else WAVE
-    flux = gaussian_filter1d(model(wave) * np.exp(-_optical_depth(wave, z, absorbers)), LSF_SIGMA)
+    flux = scipy.ndimage.gaussian_filter1d(model(wave) * np.exp(-_optical_depth(wave, z, absorbers)), LSF_SIGMA)
     for name, (low, high) in AIRGLOW.items():
         glow = 3e-12 if name == "Lyα" else detector.exponential(1.5e-14 if name == "O I" else 2e-15)
         flux += glow * np.exp(-(((wave - (low + high) / 2) / (0.33 * (high - low))) ** 6))

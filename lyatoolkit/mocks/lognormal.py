@@ -5,8 +5,8 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import fft
 
 from .. import published
 from ..constants import C_KMS, LYA, Array
@@ -67,7 +67,7 @@ class LognormalForest:
         # The flux correlation depends on the lag only through the Gaussian field's own correlation.
         flux_correlation = (second @ WEIGHTS) @ (WEIGHTS * first)
         by_lag = np.interp(correlation / correlation[0], rho.ravel(), flux_correlation)
-        return np.interp(np.asarray(k), 2 * np.pi * fft.rfftfreq(LAGS, CELL), CELL * fft.rfft(by_lag).real)
+        return np.interp(np.asarray(k), 2 * np.pi * scipy.fft.rfftfreq(LAGS, CELL), CELL * scipy.fft.rfft(by_lag).real)
 
     def skewer(self, edges: Array, rng: np.random.Generator) -> Array:
         """A random transmission, averaged between observed wavelength `edges`."""
@@ -75,10 +75,10 @@ class LognormalForest:
         cells = int(velocity[-1] / CELL) + 1
         size = 2048 * int((cells + MARGIN / CELL) / 2048 + 1)
         modes = rng.standard_normal(2 * (size // 2 + 1), np.float32).view(np.complex64) * _amplitudes(self, size)
-        field = fft.irfft(modes, size)[:cells]
+        field = scipy.fft.irfft(modes, size)[:cells]
         z = np.float32(edges[0] / LYA) * np.exp(np.arange(0.5, cells, dtype=np.float32) * (CELL / C_KMS)) - 1
         if self.sharpening:
-            field += self.sharpening * np.log((1 + z) / 4) * fft.irfft(modes * _small_scales(size), size)[:cells]
+            field += self.sharpening * np.log((1 + z) / 4) * scipy.fft.irfft(modes * _small_scales(size), size)[:cells]
         integral = np.concatenate([[0], np.cumsum(self.transmission(field, z), dtype=float)]) * CELL
         return np.diff(np.interp(velocity, np.arange(cells + 1) * CELL, integral)) / np.diff(velocity)
 
@@ -95,8 +95,8 @@ class LognormalForest:
 
     @cached_property
     def _correlations(self) -> Array:
-        power = self.gaussian_power(2 * np.pi * fft.rfftfreq(LAGS, CELL))
-        return fft.irfft([power * _small_scales(LAGS) ** order for order in range(3)]) / CELL
+        power = self.gaussian_power(2 * np.pi * scipy.fft.rfftfreq(LAGS, CELL))
+        return scipy.fft.irfft([power * _small_scales(LAGS) ** order for order in range(3)]) / CELL
 
 
 PAPER = LognormalForest()
@@ -120,7 +120,7 @@ def offsets_from_desi(forest: LognormalForest) -> tuple[Array, Array]:
 
 
 def _small_scales(size: int) -> Array:
-    k = 2 * np.pi * fft.rfftfreq(size, CELL)
+    k = 2 * np.pi * scipy.fft.rfftfreq(size, CELL)
     return (k**2 / (k**2 + SMALL_SCALES**2)).astype(np.float32)
 
 
@@ -134,5 +134,5 @@ def _polynomial(terms: tuple[float, ...], x: Array) -> Array:
 
 @lru_cache(256)
 def _amplitudes(forest: LognormalForest, size: int) -> Array:
-    power = forest.gaussian_power(2 * np.pi * fft.rfftfreq(size, CELL))
+    power = forest.gaussian_power(2 * np.pi * scipy.fft.rfftfreq(size, CELL))
     return np.sqrt(power * size / (2 * CELL)).astype(np.float32)

@@ -3,8 +3,7 @@
 from functools import cache
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
-from scipy.special import ndtr
+import scipy
 
 from ..constants import Array
 from ..published import table
@@ -47,7 +46,7 @@ def observe(fine_flux: Array) -> Array:
 def noise_variance(flux: Array, exposure: float, sky_lines: bool = False) -> Array:
     """Sky and source noise. The source's is smoothed over 10 Å, as DESI's pipeline does."""
     sky, source = (values[: len(flux)] for values in _noise_per_second(sky_lines))
-    return (sky + source * gaussian_filter1d(flux, 10 / PIXEL, radius=NOISE_REACH)) / exposure
+    return (sky + source * scipy.ndimage.gaussian_filter1d(flux, 10 / PIXEL, radius=NOISE_REACH)) / exposure
 
 
 def electron_rate() -> Array:
@@ -66,7 +65,9 @@ def resolution_matrix() -> ResolutionMatrix:
 def _response(offsets: Array, source_width: float) -> Array:
     """The light that each pixel takes from a source `offsets` Å away and already `source_width` Å wide."""
     sigma = np.sqrt(_along_grid(_WIDTH) ** 2 - (PIXEL**2 + source_width**2) / 12)[:, None]
-    rows = ndtr((PIXEL / 2 - np.abs(offsets)) / sigma) - ndtr((-PIXEL / 2 - np.abs(offsets)) / sigma)
+    rows = scipy.special.ndtr((PIXEL / 2 - np.abs(offsets)) / sigma) - scipy.special.ndtr(
+        (-PIXEL / 2 - np.abs(offsets)) / sigma
+    )
     return rows / rows.sum(axis=1, keepdims=True)
 
 

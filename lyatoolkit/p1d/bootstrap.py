@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+import scipy
 
 from ..constants import Array
 from ..errors import LyaError
@@ -37,7 +37,7 @@ class Bootstrap:
         difference = (self.scatter - self.fisher) / self._scale
         if not smoothing:
             return difference
-        kernel = gaussian_filter1d(np.eye(self.band.max() + 1), smoothing, mode="constant")
+        kernel = scipy.ndimage.gaussian_filter1d(np.eye(self.band.max() + 1), smoothing, mode="constant")
         smoother = kernel[np.ix_(self.band, self.band)] * (self.node[:, None] == self.node)
         smoother /= smoother.sum(axis=1, keepdims=True)
         return smoother @ difference @ smoother.T
@@ -71,13 +71,11 @@ class Bootstrap:
 
     @cached_property
     def _inverse(self) -> Array:
-        from scipy.linalg import inv
-
         normalised = self.fisher / self._scale
         # Sums of single-precision terms can leave a degenerate direction slightly negative.
         for ridge in RIDGE * 10.0 ** np.arange(8):
             try:
-                return inv(normalised + ridge * np.eye(len(normalised)), assume_a="pos")
+                return scipy.linalg.inv(normalised + ridge * np.eye(len(normalised)), assume_a="pos")
             except np.linalg.LinAlgError:
                 continue
         raise LyaError("The Fisher matrix is not positive definite.")

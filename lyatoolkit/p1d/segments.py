@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from scipy.fft import next_fast_len
+import scipy
 
 from ..constants import C_KMS, LYA, Array
 from ..errors import Unusable
@@ -58,7 +58,7 @@ class Segment:
         in the basis in which it is diagonal. Left in, it lowers the power and leaks it from large scales to small.
         """
         size = len(self.delta)
-        transforms = np.fft.rfft([self.delta, self.variance > 0], 2 * next_fast_len(size, real=True))
+        transforms = np.fft.rfft([self.delta, self.variance > 0], 2 * scipy.fft.next_fast_len(size, real=True))
         products, pairs = np.fft.irfft(np.abs(transforms) ** 2)[:, :size]
         strength = np.interp(np.arange(size) * self.pixel, WINDOW_FADE, [1, 0])
         correlation = products / np.maximum(pairs[0] + strength * (pairs - pairs[0]), pairs[0] / 4)
