@@ -21,10 +21,11 @@ def extracted(simulation):
 def test_without_noise_the_extraction_is_the_resolution_matrix_times_the_input(simulation):
     psf, electrons = simulation.true_psf, simulation.exposure(0).electrons
     sharp = 4 * np.array([camera.on_pixels(row) for row in electrons])
-    for image, tolerance in ((model_image(sharp, psf), 1e-5), (camera.illuminate(psf, electrons), 3e-3)):
+    # Light between the bins also has structure beyond their Nyquist frequency: very much so in the 5579 Å sky line.
+    on_bins, between = model_image(sharp, psf), camera.illuminate(psf, electrons)
+    for image, bins, tolerance in ((on_bins, KEPT, 1e-5), (between, slice(40, 2300), 1e-3)):
         extraction = extract(image, np.maximum(image, 0) + 10, psf)
-        # Light between the bins, as in the second image, leaves only what lies beyond their Nyquist frequency.
-        assert np.std((extraction.flux - extraction.reconvolved(sharp))[:, KEPT]) < tolerance * sharp.mean()
+        assert np.std((extraction.flux - extraction.reconvolved(sharp))[:, bins]) < tolerance * sharp.mean()
 
 
 def test_extracted_errors_are_right_independent_and_blind_to_the_patches():

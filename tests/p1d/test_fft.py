@@ -160,7 +160,12 @@ def test_piccas_averaged_power_is_reproduced(data):
 def test_an_exposure_difference_finds_noise_that_the_pipeline_understates(deltas):
     rng = np.random.default_rng(0)
     noisy = [
-        replace(forest, delta=forest.delta + noise, difference=other, ivar=0 * forest.ivar + 25)
+        replace(
+            forest,
+            delta=forest.delta + noise,
+            difference=np.hypot(1, forest.ivar**-0.5 / 0.3) * other,
+            ivar=0 * forest.ivar + 25,
+        )
         for forest in deltas[:600]
         for noise, other in [rng.normal(0, 0.3, (2, len(forest.wave)))]
     ]
