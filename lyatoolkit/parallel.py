@@ -2,6 +2,7 @@
 
 import tempfile
 import uuid
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
@@ -87,6 +88,8 @@ def _until_workers_are_ready(step: Callable[[T], U], items: Iterator[T], count: 
 def _pool() -> Any:
     from loky import cpu_count, get_reusable_executor
 
+    # loky renews a worker that has grown by 300 MB, which an image or Keras does. Nothing is lost or leaked.
+    warnings.filterwarnings("ignore", "A worker (was restarted|stopped) while some jobs", module="loky")
     return get_reusable_executor(cpu_count(), timeout=IDLE_SECONDS)
 
 

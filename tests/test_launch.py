@@ -31,6 +31,7 @@ def test_a_report_holds_outputs_and_views_and_keeps_text_as_text(tmp_path, monke
         "name = None\ncount = 1",
         "import ipywidgets, lyawidgets\nlyawidgets.setup()\nprint(repr(name), count + 1)",
     ]
+    sources += ["from tqdm.auto import tqdm\nfor _ in tqdm([1]): pass"]
     sources += ["ipywidgets.VBox([ipywidgets.HTML('a ' + 'view')])", "raise ValueError('the ' + 'end')"]
     cells = [nbformat.v4.new_code_cell(source) for source in sources]
     cells[0].metadata.tags = ["parameters"]
@@ -43,6 +44,7 @@ def test_a_report_holds_outputs_and_views_and_keeps_text_as_text(tmp_path, monke
     page = (tmp_path / "mine.html").read_text()
     assert "'&lt;b&gt;\"0012\"' 42" in page
     assert "<div>a view</div>" in page
+    assert page.count("interactive in JupyterLab") == 1
     assert not re.search(r'<(script|link)[^>]*(src|href)="http', page)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["mine.html", "mine.ipynb"]
 

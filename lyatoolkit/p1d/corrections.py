@@ -15,6 +15,7 @@ from .fiducial import PIVOT
 from .result import SYSTEMATIC, PowerSpectrum, common_rows, stack
 
 SYSTEMATIC_SHARE = 0.3
+MIN_SIGNAL_TO_NOISE = 3.0  # of a bin; a redshift that the mocks barely reach would get a wild correction
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -111,12 +112,12 @@ def fit_correction(
     weight = smooth / np.hypot(stack(top).table["error"], mean.table["error"])
     ranges, coefficients = [], []
     for node in np.unique(z):
-        if (rows := z == node).sum() > terms:
+        if (rows := (z == node) & (weight > MIN_SIGNAL_TO_NOISE)).sum() > terms:
             ranges.append((node, k[rows][0], k[rows][-1]))
             values = np.transpose(excess)[rows]
             coefficients.append(np.polynomial.polynomial.polyfit(k[rows] / PIVOT, values, terms - 1, w=weight[rows]))
     if not ranges:
-        raise LyaError(f"No redshift has more than {terms} reliable bins to fit.")
+        raise LyaError(f"No redshift has more than {terms} well-measured bins to fit: use more mocks.")
     table = Table(rows=ranges, names=("z", "k_low", "k_high"))
     return Correction(name, estimator, table, np.transpose(coefficients, (2, 0, 1)))
 

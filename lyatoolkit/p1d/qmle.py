@@ -28,6 +28,7 @@ PILOT_FORESTS = 192
 # A fiducial is far off if a smooth change of this rms would lower χ² by this much.
 FAR_OFF, FAR_OFF_CHI2 = 0.1, 40.0
 MOST_REFITS = 4
+LOWEST_RESPONSE = 0.01  # the share of the power that the spectrograph must leave
 LOWEST_SOUND_K = 1e-3  # s/km, where continua were fitted
 
 
@@ -158,7 +159,7 @@ def _solve(estimator: "Estimator", sums: "Sums", settings: dict[str, Any], few: 
     k, z, band, quasars = k[seen], z[seen], band[seen], sums.quasars()[seen]
     reliable = gaussian.diagonal() * bootstrap.fisher.diagonal() < 25
     reliable &= (quasars >= 3) | settings["side_band"]  # which is mostly noise, so the Gaussian error holds
-    reliable &= k <= 0.75 * np.pi / _pixel_at(z, estimator, few)
+    reliable &= _resolved(k, z, estimator, few)
     reliable &= (bins.k_edges[band] >= 0.999 * LOWEST_SOUND_K) | (estimator.order < 0)
     columns = {
         "z": z,
@@ -182,9 +183,13 @@ def _solve(estimator: "Estimator", sums: "Sums", settings: dict[str, Any], few: 
     return PowerSpectrum(table, final[np.ix_(shown, shown)], settings, sums.dropped, parts)
 
 
-def _pixel_at(z: Array, estimator: "Estimator", forests: list[Forest]) -> Array:
-    """The usual width of a pixel at each redshift, in km/s."""
-    chunks = [
-        coverages[0].chunk for coverages in keep_usable(estimator.coverages, forests[:: len(forests) // 25 + 1], [])
-    ]
-    return np.median([chunk.pixel(LYA * (1 + z)) for chunk in chunks], axis=0) if chunks else np.full(len(z), 1e-9)
+def _resolved(k: Array, z: Array, estimator: "Estimator", forests: list[Forest]) -> Array:
+    """Whether most forests have that scale below 0.75 of their Nyquist frequency, and not blurred away."""
+    votes = []
+    for first, *_ in keep_usable(estimator.coverages, forests[:: len(forests) // 25 + 1], []):
+        chunk = first.chunk
+        phase, pixel = k * chunk.pixel(LYA * (1 + z)), float(chunk.pixel(chunk.centre))
+        votes.append(
+            (phase <= 0.75 * np.pi) & (chunk.resolution.power_response(phase / pixel, pixel) > LOWEST_RESPONSE)
+        )
+    return 2 * np.sum(votes, axis=0) >= len(votes)

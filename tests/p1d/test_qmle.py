@@ -202,6 +202,18 @@ def test_a_planted_bias_is_fitted_and_removed(result, tmp_path):
         correction.apply(corrected)
 
 
+def test_a_redshift_that_the_mocks_barely_measure_takes_its_neighbours_correction(result):
+    late = np.asarray(result.table["z"] > 2.5)
+    vague = result.changed(None, result.covariance * np.outer(1 + 99 * late, 1 + 99 * late))
+    biased = vague.changed(None, power=vague.table["power"] + np.where(late, -0.8, 0.02) * vague.smooth())
+    assert lya.fit_correction("continuum", biased, vague)(np.array([0.01]), 2.55) == pytest.approx(0.02)
+
+
+def test_scales_that_the_spectrograph_erases_are_not_reliable():
+    table = lya.p1d_qmle(gaussian_forests(20), resolution=120, refit_fiducial=False, **SMALL).table
+    assert list(table["reliable"]) == list(table["k"] < 0.018)
+
+
 def test_a_side_band_takes_the_metals_out(result):
     metals = gaussian_forests(600, 0.1)[300:]
     both = [

@@ -5,14 +5,16 @@ from typing import Any
 from bokeh.embed import components
 from IPython import get_ipython
 from IPython.display import display_html
-from ipywidgets import HTML, Widget
+from ipywidgets import HTML, Box, HBox, Widget
+from tqdm.notebook import TqdmHBox
 
 from .figure import LiveFigure
 
 
 def show_views_as_html() -> None:
     def display(view: Widget) -> None:
-        display_html(as_html(view) + "<p><i>This view is interactive in JupyterLab.</i></p>", raw=True)
+        if not isinstance(view, TqdmHBox):  # a progress bar
+            display_html(as_html(view) + "<p><i>This view is interactive in JupyterLab.</i></p>", raw=True)
 
     get_ipython().display_formatter.ipython_display_formatter.for_type(Widget, display)
 
@@ -24,4 +26,6 @@ def as_html(view: Any) -> str:
         return place + script
     if isinstance(view, HTML):
         return f"<div>{view.value}</div>"
+    if isinstance(view, HBox) and not all(isinstance(child, HTML | Box) for child in view.children):
+        return ""  # a row of controls with their labels
     return "".join(map(as_html, getattr(view, "children", ())))
