@@ -16,7 +16,7 @@ from ..mocks import lognormal
 from ..mocks.spectrograph import PIXEL
 from ..p1d.fft import p1d_fft
 from ..p1d.qmle import p1d_qmle
-from ..p1d.result import SYSTEMATIC, PowerSpectrum, common_rows
+from ..p1d.result import SYSTEMATIC, PowerSpectrum, aligned
 from ..parallel import Client
 from ..resolution import ResolutionMatrix
 from ..sample import Sample, pick
@@ -70,7 +70,7 @@ class ResolutionBias(Summarised):
 
     def budget(self, result: PowerSpectrum) -> PowerSpectrum:
         """The result with this as a correlated systematic error. Its power is left as it is."""
-        if result.settings["estimator"] != self.estimator or result.settings.get("units", "km/s") != "km/s":
+        if result.settings["estimator"] != self.estimator or result.units != "km/s":
             raise LyaError(f"This b_res is for the {self.estimator} estimator, in km/s.")
         error = self(np.asarray(result.table["k"]), np.asarray(result.table["z"])) * result.smooth()
         name = "psf" if self.estimator == "FFT" else "resolution"  # as DESI's files call it
@@ -108,8 +108,7 @@ def measure_resolution_bias(
     else:
         measure = partial(p1d_qmle, z_nodes=Z_NODES, fiducial=lognormal.flux_power, refit_fiducial=False)
     results = [measure(deltas, k_edges=K_EDGES, client=client) for deltas in (extracted, _skewers(spectra, extracted))]
-    results = [result.select(result.reliable) for result in results]
-    seen, own = (result.select(rows) for result, rows in zip(results, common_rows(*results), strict=True))
+    seen, own = aligned(*(result.select(result.reliable) for result in results))
     z, k, smooth = np.asarray(own.table["z"]), np.asarray(own.table["k"]), own.smooth()
     ratio = np.asarray(seen.table["power"] - own.table["power"]) / smooth
     # The scatter that does not cancel grows as the spectrograph takes the power away.

@@ -24,12 +24,7 @@ class Checkpoint:
     def __init__(self, path: FilePath | None, estimator: Estimator, ids: Sequence[Id], few: Sequence[Forest]) -> None:
         self._path = None if path is None else Path(path).expanduser()
         self._size, self._saved = int(np.prod(estimator.bins.shape)), monotonic()
-        plain = [value for value in vars(estimator).values() if isinstance(value, int | float | None)]
-        digest = hashlib.sha256(repr([plain, list(ids)]).encode())
-        arrays = [estimator.bins.k_edges, estimator.bins.z_nodes, estimator.fiducial.log_power.round(3)]
-        for array in [*arrays, *(values for forest in few for values in (forest.delta, forest.ivar))]:
-            digest.update(array.astype(np.float32).tobytes())
-        self._run = digest.hexdigest()
+        self._run = None if path is None else _fingerprint(estimator, ids, few)
 
     def load(self) -> Sums:
         if self._path is None or not self._path.exists():
@@ -50,3 +45,12 @@ class Checkpoint:
             settings = {"run": self._run, "chunks": sums.chunks, "batches": sums.batches}
             Stored(KIND, {name: getattr(sums, name) for name in ARRAYS}, settings, sums.dropped).write(self._path)
         self._saved = monotonic()
+
+
+def _fingerprint(estimator: Estimator, ids: Sequence[Id], few: Sequence[Forest]) -> str:
+    plain = [value for value in vars(estimator).values() if isinstance(value, int | float | None)]
+    digest = hashlib.sha256(repr([plain, list(ids)]).encode())
+    arrays = [estimator.bins.k_edges, estimator.bins.z_nodes, estimator.fiducial.log_power.round(3)]
+    for array in [*arrays, *(values for forest in few for values in (forest.delta, forest.ivar))]:
+        digest.update(array.astype(np.float32).tobytes())
+    return digest.hexdigest()

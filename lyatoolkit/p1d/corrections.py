@@ -12,7 +12,7 @@ from ..display import Summarised
 from ..errors import LyaError
 from ..storage import Stored
 from .fiducial import PIVOT
-from .result import SYSTEMATIC, PowerSpectrum, common_rows, stack
+from .result import SYSTEMATIC, PowerSpectrum, aligned, stack
 
 SYSTEMATIC_SHARE = 0.3
 MIN_SIGNAL_TO_NOISE = 3.0  # of a bin; a redshift that the mocks barely reach would get a wild correction
@@ -55,7 +55,7 @@ class Correction(Summarised):
 
     def apply(self, result: PowerSpectrum, share: float = SYSTEMATIC_SHARE) -> PowerSpectrum:
         """The corrected result, with `share` of the change in its systematic budget."""
-        if result.settings["estimator"] != self.estimator or result.settings.get("units", "km/s") != "km/s":
+        if result.settings["estimator"] != self.estimator or result.units != "km/s":
             raise LyaError(f"This correction is for the {self.estimator} estimator, in km/s.")
         if self.name in result.systematics:
             raise LyaError(f"The {self.name} correction has already been applied.")
@@ -97,8 +97,7 @@ def fit_correction(
     if not measured or len(measured) != len(reference):
         raise LyaError("A correction needs a reference for each measured result, and at least one of each.")
     estimator = measured[0].settings["estimator"]
-    results = [result.select(result.reliable) for result in (*measured, *reference)]
-    results = [result.select(rows) for result, rows in zip(results, common_rows(*results), strict=True)]
+    results = aligned(*(result.select(result.reliable) for result in (*measured, *reference)))
     sides = (results[: len(measured)], results[len(measured) :])
     (top, bottom), terms = (sides[::-1], 3) if estimator == "FFT" else (sides, 2)
     mean = stack(bottom)

@@ -44,7 +44,7 @@ def export_power(result: "PowerSpectrum", path: FilePath) -> None:
         raise LyaError(
             f'{path}: cup1d tells the estimator from the path, so it must contain "{kind}", and only that one.'
         )
-    if result.settings.get("units", "km/s") != "km/s":
+    if result.units != "km/s":
         raise LyaError('cup1d takes velocity units only: measure with units="km/s".')
     result = result.changed(None, smooth=result.smooth()).select(_kept_rows(result))
     names = {"Z": "z", "K": "k", "K1": "k_low", "K2": "k_high", "PLYA": "power", "PSMOOTH": "smooth", "E_STAT": "error"}

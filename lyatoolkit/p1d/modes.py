@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -53,11 +54,9 @@ class FftOptions:
     side_band: bool
 
     def snr_moments(self, forests: Sequence[Forest]) -> dict[int, SnrVariance]:
-        variances: dict[int, SnrVariance] = {}
+        variances: dict[int, SnrVariance] = defaultdict(partial(SnrVariance, len(self.k_edges) - 1))
         for modes in self._all_modes(forests, []):
-            variances.setdefault(modes.z_bin, SnrVariance(len(self.k_edges) - 1)).add(
-                modes.snr, modes.band, modes.power
-            )
+            variances[modes.z_bin].add(modes.snr, modes.band, modes.power)
         return variances
 
     def sums(self, snr_terms: dict[int, Array], forests: Sequence[Forest]) -> tuple[dict[int, BandSums], list[Dropped]]:

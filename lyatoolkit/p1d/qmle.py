@@ -81,7 +81,8 @@ def p1d_qmle(
     first = estimator.fiducial
     if refit_fiducial:
         estimator = replace(estimator, fiducial=_piloted(estimator, few[:: -(-len(few) // PILOT_FORESTS) or 1], client))
-    census = sum(spread(estimator.take_census, _pieces(few), len(_pieces(few)), "Census", client), np.zeros(grid.shape))
+    pieces = _pieces(few)
+    census = sum(spread(estimator.take_census, pieces, len(pieces), "Census", client), np.zeros(grid.shape))
     estimator = replace(estimator, census=census * len(deltas) / max(len(few), 1))
     sums = _summed(estimator, deltas, client, checkpoint, few)
 

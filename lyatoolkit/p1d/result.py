@@ -38,6 +38,10 @@ class PowerSpectrum(Summarised):
     def blinding(self) -> str | None:
         return self.settings["blinding"]
 
+    @property
+    def units(self) -> str:
+        return self.settings.get("units", "km/s")
+
     @cached_property
     def bootstrap(self) -> Bootstrap:
         if "fisher" not in self.parts:
@@ -106,13 +110,12 @@ class PowerSpectrum(Summarised):
         result.settings.update(covariance=kind, smoothing=smoothing)
         return result
 
-    def minus_side_band(self, side_band: "PowerSpectrum") -> Self:
+    def minus_side_band(self, side_band: "PowerSpectrum") -> "PowerSpectrum":
         """Less the power of the metals, measured redward of Lyα in the same bins. The covariances add."""
         if "side_band" in self.table.colnames:
             raise LyaError("A side band has already been subtracted.")
-        own, other = common_rows(self, side_band)
-        forest, metals = self.select(own), side_band.select(other)
-        lost = len(self.table) - len(own)
+        forest, metals = aligned(self, side_band)
+        lost = len(self.table) - len(forest.table)
         note = "side band subtracted" + f"; {lost} bins that it lacks are left out" * bool(lost)
         power = np.asarray(metals.table["power"])
         result = forest.changed(
@@ -162,7 +165,7 @@ def provenance(estimator: str, deltas: Deltas, dropped: Sequence[Dropped]) -> di
 
 def common_rows(*results: PowerSpectrum) -> list[Array]:
     """For each result, its rows for the bins that all of them have."""
-    if len({result.settings.get("units", "km/s") for result in results}) > 1:
+    if len({result.units for result in results}) > 1:
         raise LyaError("These results are in different units.")
     places = [
         {tuple(key): row for row, key in enumerate(np.array([r.table[n] for n in ("z", "k_low", "k_high")]).T.round(8))}
@@ -173,9 +176,14 @@ def common_rows(*results: PowerSpectrum) -> list[Array]:
     return [np.array([rows[key] for key in shared]) for rows in places]
 
 
+def aligned(*results: PowerSpectrum) -> list[PowerSpectrum]:
+    """Each result, cut to the bins that all of them have."""
+    return [result.select(rows) for result, rows in zip(results, common_rows(*results), strict=True)]
+
+
 def stack(results: Sequence[PowerSpectrum]) -> PowerSpectrum:
     """The plain mean of independent results, such as a mock's realisations, in the bins that all have."""
-    results = [result.select(rows) for result, rows in zip(results, common_rows(*results), strict=True)]
+    results = aligned(*results)
     means = {name: np.mean([result.table[name] for result in results], axis=0) for name in ("k", "power")}
     covariance = np.mean([result.covariance for result in results], axis=0) / len(results)
     mean = replace(results[0].changed(f"the mean of {len(results)}", covariance, **means), dropped=[], parts={})

@@ -136,7 +136,7 @@ def correlation_of(covariance: Array) -> Array:
 def _shown(result: PowerSpectrum) -> Table:
     """The reliable rows, if there are any, in velocity units."""
     table = result.table[result.reliable] if result.reliable.any() else result.table.copy()
-    if result.settings.get("units") == "Å":
+    if result.units == "Å":
         stretch = C_KMS / (LYA * (1 + table["z"]))
         table["k"], table["power"], table["error"] = (
             table["k"] / stretch,

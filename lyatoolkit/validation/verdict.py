@@ -14,7 +14,7 @@ from ..errors import LyaError
 from ..mocks import lognormal
 from ..mocks.spectrograph import PIXEL
 from ..p1d.corrections import Correction
-from ..p1d.result import PowerSpectrum, common_rows, evaluate
+from ..p1d.result import PowerSpectrum, aligned, common_rows, evaluate
 from .ks import detectable_excess, ks_test
 
 MAX_NYQUIST = {"Optimal": 0.75, "FFT": 2.0 * PIXEL / np.pi}  # the paper's ranges; the FFT's ends at 2 per Å
@@ -103,7 +103,7 @@ def judge(
     results = [result.select(_in_range(result, z_range, k_range)) for result in results]
     if not all(len(result.table) for result in results):
         raise LyaError("No reliable bin lies in that range of k and z.")
-    results = [result.select(rows) for result, rows in zip(results, common_rows(*results), strict=True)]
+    results = aligned(*results)
 
     truths = np.array([evaluate(input_power, result.table) for result in results])
     if bare is not None:
