@@ -1,5 +1,6 @@
 """Views as plain HTML, for reports, which have no kernel behind them."""
 
+import logging
 from typing import Any
 
 from bokeh.embed import components
@@ -12,6 +13,10 @@ from .figure import LiveFigure
 
 
 def show_views_as_html() -> None:
+    # Bokeh would fill the report with notices that a view's callbacks and sizing are made for a live page.
+    for name in ("bokeh.embed.util", "bokeh.core.validation.check"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+
     def display(view: Widget) -> None:
         if not isinstance(view, TqdmHBox):  # a progress bar
             display_html(as_html(view) + "<p><i>This view is interactive in JupyterLab.</i></p>", raw=True)
