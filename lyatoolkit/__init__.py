@@ -16,7 +16,7 @@ from .cos.decisions import Decisions
 from .cos.exchange import from_xspectrum1d, linetools_example, to_xspectrum1d
 from .cos.first_guess import auto_continuum
 from .cos.knots import KnotContinuum
-from .cos.library import ContinuumLibrary, build_library
+from .cos.library import ContinuumLibrary, build_library, shipped_library
 from .cos.nmf import fit_nmf
 from .cos.outliers import OutlierSearch
 from .cos.queue import FitQueue
@@ -30,23 +30,24 @@ from .io.spectra import read_spectra, read_spectrum
 from .lycan.baselines import fit_baselines
 from .lycan.evaluation import Evaluation, evaluate
 from .lycan.model import LyCAN
-from .lycan.network import NoiseAwareNetwork, PaperNetwork
+from .lycan.network import LongRangeNetwork, NoiseAwareNetwork, PaperNetwork
 from .lycan.search import ArchitectureSearch, ablation_runs
 from .lycan.synthetic import SyntheticModel
 from .lycan.training import TrainingRun
 from .lycan.training_set import TrainingSet
+from .lycan.trials import calibrate, calibrate_tau_bias
+from .lycan.varied import VariedSpectra
 from .measurement.check import ContinuumCheck, check_continua
 from .measurement.merge import merge
 from .mocks.cos import mock_cos_sample
 from .mocks.survey import mock_survey
 from .mocks.transmission import transmission_deltas
-from .mocks.varied import VariedSpectra
 from .p1d.corrections import Correction, fit_correction
 from .p1d.fft.estimator import p1d_fft
 from .p1d.qmle.estimator import p1d_qmle
 from .p1d.result import PowerSpectrum
-from .recipes import paper_mix, shipped_library
-from .tau.optical_depth import OpticalDepth, calibrate_tau_bias, measure_tau_eff, tau_eff_from
+from .recipes import paper_mix
+from .tau.optical_depth import OpticalDepth, measure_tau_eff, tau_eff_from
 from .tau.power_law import fit_power_law
 from .tau.transmission import Transmissions
 from .validation.cases import Case
@@ -70,6 +71,7 @@ __all__ = [
     "FitQueue",
     "Forest",
     "KnotContinuum",
+    "LongRangeNetwork",
     "LyCAN",
     "LyaError",
     "Masks",
@@ -91,6 +93,7 @@ __all__ = [
     "ablation_runs",
     "auto_continuum",
     "build_library",
+    "calibrate",
     "calibrate_tau_bias",
     "check_continua",
     "coadd",

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lyatoolkit.core.errors import LyaError
-from lyatoolkit.cos.library import ContinuumLibrary
+from lyatoolkit.cos.library import ContinuumLibrary, shipped_library
 
 from . import launch, recipes
 
@@ -74,7 +74,7 @@ def _run(options: argparse.Namespace) -> None:
 def _train(options: argparse.Namespace) -> None:
     if options.output.is_dir():
         raise LyaError(f"output must name a file, not the folder {options.output}.")
-    library = ContinuumLibrary.load(options.library) if options.library else recipes.shipped_library()
+    library = ContinuumLibrary.load(options.library) if options.library else shipped_library()
     overrides = {"spectra": options.spectra, "epochs": options.epochs, "seed": options.seed}
     given = {name: value for name, value in overrides.items() if value is not None}
     run = RECIPES[options.model](library, options.checkpoints, **given)

@@ -8,7 +8,7 @@ from astropy.table import Table
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import FilePath
 from lyatoolkit.cos.decisions import Decisions
-from lyatoolkit.cos.library import ContinuumLibrary, build_library
+from lyatoolkit.cos.library import ContinuumLibrary, build_library, shipped_library
 from lyatoolkit.cos.outliers import OUTLIER
 from lyatoolkit.cos.queue import FitQueue
 from lyatoolkit.cos.selection import select_cos
@@ -20,7 +20,7 @@ from lyatoolkit.lycan.training_set import TrainingSet
 from lyatoolkit.mocks.cos import mock_cos_sample
 from lyatoolkit.mocks.survey import mock_survey
 
-from .recipes import paper_mix, shipped_library
+from .recipes import paper_mix
 
 SIMULATED_COS_QUASARS = 40
 

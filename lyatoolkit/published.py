@@ -21,7 +21,8 @@ def table(name: str) -> Table:
         For the effective optical depth against `z`: "tau_turner2024", "tau_becker2013" or "tau_faucher_giguere2008".
         For the P1D, with `k` in s/km and `power` in km/s: "p1d_desi_dr1" or "p1d_chabanier2019". For the ranges that
         are masked, in observed Å: "lines_desi" or "lines_sdss". For what mocks and continua are built from:
-        "desi_quasar_counts", "emission_lines", "iron_emission", "hst_components" or "mean_continuum".
+        "desi_quasar_counts", "emission_lines", "iron_emission", "mean_continuum", "hst_components",
+        "sdss_components", "sdss_continua" or "eboss_components".
 
     Returns
     -------

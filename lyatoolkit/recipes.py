@@ -1,34 +1,23 @@
 """How the shipped models are made, from nothing but the package's own data."""
 
+from collections.abc import Collection
+
 from lyatoolkit.continuum.red_sides import RedSides
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import FilePath
 from lyatoolkit.cos.library import ContinuumLibrary
 from lyatoolkit.lycan.model import LyCAN
-from lyatoolkit.lycan.network import NoiseAwareNetwork, PaperNetwork
+from lyatoolkit.lycan.network import LongRangeNetwork, PaperNetwork
 from lyatoolkit.lycan.synthetic import MAX_SPECTRA, SyntheticModel
 from lyatoolkit.lycan.training import MIN_SPECTRA, TrainingRun, as_epochs, as_folder
 from lyatoolkit.lycan.training_set import TrainingSet
+from lyatoolkit.lycan.trials import QUICK_SIZE, Trials
+from lyatoolkit.lycan.varied import VariedSpectra
 from lyatoolkit.mocks.survey import mock_survey
-from lyatoolkit.mocks.varied import VariedSpectra
-from lyatoolkit.tau.optical_depth import calibrate_tau_bias
-
-from .published import DATA
 
 SEED = 770_001  # far from the seeds that people type, so their mocks are new to the models
 CALIBRATION_OFFSET = 100_000  # of its seed, so that it shares none with any epoch
-SPECTRA_PER_MOCK = 4  # in the pool from which varied spectra are drawn
-
-
-def shipped_library() -> ContinuumLibrary:
-    """Open the library that the shipped models descend from.
-
-    Returns
-    -------
-    ContinuumLibrary
-        Automatic, dereddened continua of 42 HST/COS spectra from Danforth et al. (2016), with those spectra's noise.
-    """
-    return ContinuumLibrary.load(DATA / "cos_library.fits.gz")
+SPECTRA_PER_MOCK = 2  # in the pool from which varied spectra are drawn
 
 
 def paper_mix(library: ContinuumLibrary, n: int, seed: int = 0) -> TrainingSet:
@@ -65,15 +54,20 @@ def paper_run(
 
 
 def best_run(
-    library: ContinuumLibrary, folder: FilePath | None, spectra: int = 50_000, epochs: int = 60, seed: int = SEED
+    library: ContinuumLibrary,
+    folder: FilePath | None,
+    spectra: int = 50_000,
+    epochs: int = 60,
+    seed: int = SEED,
+    without_sdss: Collection[int] = (),
 ) -> TrainingRun:
     """The run that trains the "best" model. Every epoch has `spectra` new ones, so there is nothing to overfit."""
     spectra = _checked_size(library, folder, spectra, epochs)
     seed = arguments.seed(seed)
-    source = VariedSpectra.build(library, mocks=spectra // SPECTRA_PER_MOCK, seed=seed)
+    source = VariedSpectra.build(library, spectra // SPECTRA_PER_MOCK, seed, without_sdss)
     return TrainingRun(
         source.draw(spectra, seed),
-        NoiseAwareNetwork(),
+        LongRangeNetwork(),
         folder,
         epochs=epochs,
         seed=seed,
@@ -81,10 +75,13 @@ def best_run(
     )
 
 
-def calibrated(model: LyCAN, library: ContinuumLibrary, spectra: int = 12_000, seed: int = SEED) -> LyCAN:
-    """The model with its error bars scaled, and its bias in τ_eff measured, on newly simulated spectra."""
-    model = model.with_errors_scaled_to(paper_mix(library, spectra, seed + CALIBRATION_OFFSET))
-    return calibrate_tau_bias(model, mock_survey(spectra, seed + CALIBRATION_OFFSET + 1))
+def calibrated(
+    model: LyCAN, library: ContinuumLibrary, spectra: int = 12_000, seed: int = SEED, without_sdss: Collection[int] = ()
+) -> LyCAN:
+    """The model calibrated on more spectra than a run uses, and on none that descend from what was left out."""
+    seed += CALIBRATION_OFFSET
+    source = VariedSpectra.build(library, spectra // SPECTRA_PER_MOCK, seed, without_sdss)
+    return Trials.of(source, max(spectra, QUICK_SIZE), seed).calibrate(model)
 
 
 def _checked_size(library: ContinuumLibrary, folder: FilePath | None, spectra: int, epochs: int) -> int:

@@ -42,6 +42,8 @@ class RedSides(Summarised):
         The spectra that were left out, and why.
     settings : dict, optional
         The labels and inputs of the spectra.
+    far : ndarray, optional
+        For each quasar two rows, the same flux and its inverse variance, in 100 bins over rest 1600–2000 Å.
     """
 
     flux: Array
@@ -50,6 +52,7 @@ class RedSides(Summarised):
     simulated: bool = False
     dropped: Sequence[Dropped] = ()
     settings: Settings = field(default_factory=dict)
+    far: Array | None = None
 
     def __post_init__(self) -> None:
         simulated = bool(self.simulated or self.settings.get("simulated"))
@@ -82,6 +85,7 @@ class RedSides(Summarised):
             flux=np.array([side.flux for side in sides]),
             ivar=np.array([side.ivar for side in sides]),
             z=np.array([side.z for side in sides]),
+            far=np.array([side.far for side in sides]),
             dropped=dropped,
             settings=provenance(sample.settings) | {"min_snr": min_snr},
         )
@@ -110,7 +114,8 @@ class RedSides(Summarised):
 
         inputs = [*self.settings["inputs"], f"{count:,} of those {len(self):,} red sides, across redshift"]
         settings = self.settings | {"inputs": inputs}
-        return replace(self, flux=self.flux[rows], ivar=self.ivar[rows], z=self.z[rows], settings=settings)
+        far = None if self.far is None else self.far[rows]
+        return replace(self, flux=self.flux[rows], ivar=self.ivar[rows], z=self.z[rows], far=far, settings=settings)
 
     def summary(self) -> list[str]:
         title = f"{len(self):,} red sides{simulated_label(self.simulated)}"

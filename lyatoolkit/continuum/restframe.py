@@ -18,9 +18,18 @@ RED_EDGES = np.linspace(1216, 1600, 481)
 RED_WAVE = RED_EDGES[:-1] + STEP / 2
 NORMALISATION = np.flatnonzero(np.abs(RED_WAVE - 1280) < 20 * STEP)  # the 40 bins around 1280 Å
 
+# The 100 bins of the far red side, which help to fix the slope where a spectrum has them.
+FAR_EDGES = np.linspace(1600, 2000, 101)
+FAR_WAVE = (FAR_EDGES[:-1] + FAR_EDGES[1:]) / 2
+ALL_EDGES = np.concatenate([RED_EDGES, FAR_EDGES[1:]])
+ALL_RED = np.concatenate([RED_WAVE, FAR_WAVE])
+NEAR, FAR = slice(len(RED_WAVE)), slice(len(RED_WAVE), None)  # the two parts of ALL_RED
+
 # The 699 points of a continuum, which a model predicts.
 REST_WAVE = np.linspace(1040, 1600, 701)[1:-1]
 FOREST = REST_WAVE <= 1200
+TAU_BAND = (REST_WAVE >= 1070) & (REST_WAVE < 1160)  # the part of it from which τ_eff is measured
+WIDE_WAVE = np.concatenate([REST_WAVE, FAR_WAVE])  # on which continua are simulated
 
 AIRGLOW_RANGES = np.array(list(AIRGLOW.values()))
 FEWEST_TO_NORMALISE = 10  # bins
@@ -35,6 +44,7 @@ class RedSide:
 
     flux: Array
     ivar: Array
+    far: Array  # two rows: the same flux and ivar on `FAR_WAVE`
     scale: float
     z: float
     ebv: float | None
@@ -53,10 +63,12 @@ def red_side(spectrum: Spectrum) -> RedSide:
     z = spectrum.redshift
     flux, ivar = _in_red_bins(spectrum)
     ebv = reddening_of(spectrum)
-    dust = dust_transmission(RED_WAVE * (1 + z), ebv)
+    dust = dust_transmission(ALL_RED * (1 + z), ebv)
     flux, ivar = flux / dust, ivar * dust**2
     scale = _flux_at_1280(flux, ivar)
-    return RedSide(flux=flux / scale, ivar=ivar * scale**2, scale=float(scale), z=z, ebv=ebv)
+    flux, ivar = flux / scale, ivar * scale**2
+    far = np.array([flux[FAR], ivar[FAR]], np.float32)
+    return RedSide(flux=flux[NEAR], ivar=ivar[NEAR], far=far, scale=float(scale), z=z, ebv=ebv)
 
 
 def on_red_grid(continua: Array) -> Array:
@@ -97,10 +109,10 @@ def affe(predicted: Array, truth: Array) -> Array:
 
 
 def _in_red_bins(spectrum: Spectrum) -> tuple[Array, Array]:
-    """The flux and its inverse variance between `RED_EDGES`, with airglow masked."""
-    edges = RED_EDGES * (1 + spectrum.redshift)
-    first, last = np.searchsorted(spectrum.wave, edges[[0, -1]])
-    if last - first < 2:
+    """The flux and its inverse variance between `ALL_EDGES`, with airglow masked."""
+    edges = ALL_EDGES * (1 + spectrum.redshift)
+    first, first_far, last = np.searchsorted(spectrum.wave, edges[[0, len(RED_WAVE), -1]])
+    if first_far - first < 2:
         raise Unusable("no pixels in rest 1216–1600 Å")
     # One masked neighbour on the blue side keeps the first bin inside the spectrum.
     pixels = slice(max(first - 1, 0), last + 1)

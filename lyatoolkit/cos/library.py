@@ -20,6 +20,7 @@ from lyatoolkit.core.spectrum import MAX_PIXELS, Spectrum
 from lyatoolkit.core.storage import Stored, as_json, from_json
 from lyatoolkit.physics.dust import dust_transmission, reddening_of
 from lyatoolkit.physics.lines import AIRGLOW
+from lyatoolkit.published import DATA
 
 from .editor import FitEditor
 from .fit import Fit, describe_knots, describe_masks
@@ -198,6 +199,17 @@ class _Entry(NamedTuple):
     flux: Array
     ivar: Array
     covered: Array
+
+
+def shipped_library() -> ContinuumLibrary:
+    """Open the library that the shipped models descend from.
+
+    Returns
+    -------
+    ContinuumLibrary
+        Automatic, dereddened continua of 42 HST/COS spectra from Danforth et al. (2016), with those spectra's noise.
+    """
+    return ContinuumLibrary.load(DATA / "cos_library.fits.gz")
 
 
 def build_library(

@@ -1,16 +1,16 @@
-"""What a validation set shows of a network's errors."""
+"""What a validation set shows of a network's errors, and of the red sides that it can be trusted on."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
-from lyatoolkit.continuum.restframe import RED_WAVE, on_red_grid, red_snr
+from lyatoolkit.continuum.restframe import RED_WAVE, REST_WAVE, on_red_grid, red_snr
 from lyatoolkit.core.constants import Array
 from lyatoolkit.core.resample import ratio
 
 from .network import ONE_SIGMA
-from .training_set import TrainingSet
+from .training_set import TROUBLED, TrainingSet
 
 SNR_BINS = 8
 MODES = 24
@@ -21,15 +21,34 @@ MISFIT_FLOOR = 0.03  # how closely a real quasar can be expected to follow any s
 FALSE_ALARMS = 0.002
 CAPPED_MARGIN = 1.5  # keeps false alarms near that rate when errors are capped
 
+C_IV = 1549.0  # Å
+AROUND_C_IV = np.abs(REST_WAVE - C_IV) < 50
+FARTHEST_C_IV = 14  # Å, or 2,700 km/s; a line that peaks farther away means a wrong redshift
+FAINTEST_C_IV = 1.2  # its peak over the ends of that range; a fainter one tells nothing
+
+WHOLLY_LOST = 3  # times the limit, from which a prediction is the typical continuum alone
+LOST_ERROR = 2  # the error is then this many times the spread of all continua
+WILDEST = 4  # spreads from the typical continuum
+LEAST_SPREAD = 0.1
+LEVEL_RANGE = (RED_WAVE > 1265) & (RED_WAVE < 1380)
+LEVEL_LIMITS = (0.5, 3)  # of the flux around 1280 Å, which a trough may have lowered
+
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """How large a network's errors are, how they go together, and how badly a red side may fit."""
+    """How large a network's errors are, how they go together, and how badly a red side may fit.
+
+    Without the last three fields a model never falls back on the typical continuum. Those of version 0.1.0 lack them,
+    and so does the paper's network, which stays as the paper has it.
+    """
 
     snr: Array
     scatter: Array  # the 68% fractional error of each pixel, at each of those S/N
     modes: Array  # modes.T @ modes is the correlation between the pixels' errors
     misfit_limit: float
+    lost_limit: float | None = None  # the same for the median bin, which a few troughs do not move
+    typical: Array | None = None  # the median continuum
+    spread: Array | None = None  # the scatter of ln continuum about it
 
     @classmethod
     def measure(cls, validation: TrainingSet, continua: Array, errors: Array | None) -> Self:
@@ -39,36 +58,92 @@ class Calibration:
         bins = np.array_split(np.argsort(snr), min(SNR_BINS, len(snr)))
         levels = np.array([np.median(snr[rows]) for rows in bins])
         scatter = np.array([np.quantile(np.abs(residuals[rows]), ONE_SIGMA, axis=0) for rows in bins], np.float32)
+        usual = scatter[_nearest_level(levels, validation.ivar)]
+        bars = usual if errors is None else errors
+
+        is_sound = (validation.kind != TROUBLED) | np.all(validation.kind == TROUBLED)
+        mean_misfit, _ = misfits(validation.flux, validation.ivar, continua, bars)
+        misfit_limit = float(np.quantile(mean_misfit[is_sound], 1 - FALSE_ALARMS))
+        plain = cls(snr=levels, scatter=scatter, modes=_modes(residuals / bars), misfit_limit=misfit_limit)
         if errors is None:
-            errors = scatter[_nearest_level(levels, validation.ivar)]
-        limit = np.quantile(misfit(validation.flux, validation.ivar, continua, errors), 1 - FALSE_ALARMS)
-        return cls(snr=levels, scatter=scatter, modes=_modes(residuals / errors), misfit_limit=float(limit))
+            return plain
+        _, median_misfit = misfits(validation.flux, validation.ivar, continua, np.minimum(errors, usual))
+        return replace(
+            plain,
+            lost_limit=float(CAPPED_MARGIN * np.quantile(median_misfit, 1 - FALSE_ALARMS)),
+            typical=np.median(validation.continuum, axis=0).astype(np.float32),
+            spread=np.maximum(np.log(validation.continuum).std(axis=0), LEAST_SPREAD).astype(np.float32),
+        )
+
+    @classmethod
+    def from_parts(cls, parts: dict[str, Array]) -> Self:
+        """The calibration among the parts of a model's file."""
+        limits = {name: float(parts[name][0]) for name in ("misfit_limit", "lost_limit") if name in parts}
+        arrays = {name: parts[name] for name in ("snr", "scatter", "modes", "typical", "spread") if name in parts}
+        fields: dict[str, Any] = limits | arrays
+        return cls(**fields)
+
+    def parts(self) -> dict[str, Array]:
+        """Its arrays, for a file."""
+        return {name: np.atleast_1d(values) for name, values in asdict(self).items() if values is not None}
 
     def usual_errors(self, ivar: Array) -> Array:
         """For each red side, the fractional errors of the validation spectra that are nearest to it in S/N."""
         return self.scatter[_nearest_level(self.snr, ivar)]
 
-    def unusual(self, flux: Array, ivar: Array, continua: Array, errors: Array) -> Array:
-        """Which red sides disagree with their own prediction more than validation spectra ever do."""
+    def reviewed(self, flux: Array, ivar: Array, continua: Array, errors: Array) -> tuple[Array, Array, Array]:
+        """The continua and errors to report for a network's own, and whether each red side is unusual.
+
+        Where a prediction does not fit its own red side, it gives way to the typical continuum and a wide error.
+        """
         # A network that is lost widens its errors, which must not excuse the misfit.
-        capped = np.minimum(errors, self.usual_errors(ivar))
-        return misfit(flux, ivar, continua, capped) > CAPPED_MARGIN * self.misfit_limit
+        mean_misfit, median_misfit = misfits(flux, ivar, continua, np.minimum(errors, self.usual_errors(ivar)))
+        unusual = mean_misfit > CAPPED_MARGIN * self.misfit_limit
+        if self.typical is None or self.spread is None or self.lost_limit is None:
+            return continua, errors, unusual
+
+        typical = self.typical * _level(flux, ivar, on_red_grid(self.typical))
+        widest = np.exp(WILDEST * self.spread)
+        bounded = np.clip(continua, typical / widest, typical * widest)
+        lost = np.clip((median_misfit / self.lost_limit - 1) / (WHOLLY_LOST - 1), 0, 1).astype(np.float32)[:, None]
+        errors = np.hypot(np.minimum(errors, LOST_ERROR * self.spread) * (1 - lost), LOST_ERROR * self.spread * lost)
+        unusual |= (median_misfit > self.lost_limit) | _is_misplaced(bounded)
+        return bounded + lost * (typical - bounded), errors, unusual
 
 
-def misfit(flux: Array, ivar: Array, continua: Array, errors: Array) -> Array:
-    """Each red side's χ² per bin against its own prediction, which is large for what training never showed."""
+def misfits(flux: Array, ivar: Array, continua: Array, errors: Array) -> tuple[Array, Array]:
+    """The mean and the median χ² of each red side's bins against its own prediction."""
     weight = np.where(RED_WAVE > MISFIT_FROM, ivar, 0)
 
     def bin_sums(values: Array) -> Array:
         return (values * weight).reshape(len(flux), -1, MISFIT_BIN).sum(axis=2)
 
     model = on_red_grid(continua)
-    bin_ivar = bin_sums(np.ones(len(RED_WAVE)))
+    bin_ivar = bin_sums(np.ones(len(RED_WAVE), np.float32))
     residual = ratio(bin_sums(flux - model), bin_ivar)
     model_error = ratio(bin_sums(model * np.hypot(on_red_grid(errors), MISFIT_FLOOR)), bin_ivar)
     # residual² / (1 / bin_ivar + model_error²), in a form that gives 0 for an empty bin.
     chi2 = residual**2 * bin_ivar / (1 + bin_ivar * model_error**2)
-    return chi2.sum(axis=1) / np.maximum(np.count_nonzero(bin_ivar, axis=1), 1)
+    return chi2.sum(axis=1) / np.maximum(np.count_nonzero(bin_ivar, axis=1), 1), _median(chi2, bin_ivar > 0)
+
+
+def _median(values: Array, good: Array) -> Array:
+    """Each row's median among its good values, or 0 if it has none."""
+    ordered = np.sort(np.where(good, values, np.inf), axis=1)
+    return np.where(good.any(axis=1), ordered[np.arange(len(values)), good.sum(axis=1) // 2], 0)
+
+
+def _level(flux: Array, ivar: Array, typical: Array) -> Array:
+    """A column of the factors that bring the typical red side to each one's."""
+    level = _median(flux[:, LEVEL_RANGE] / typical[LEVEL_RANGE], ivar[:, LEVEL_RANGE] > 0)
+    return np.clip(level, *LEVEL_LIMITS).astype(np.float32)[:, None]
+
+
+def _is_misplaced(continua: Array) -> Array:
+    """Whether the network has found C IV far from where the redshift puts it."""
+    line = continua[:, AROUND_C_IV]
+    is_clear = line.max(axis=1) > FAINTEST_C_IV * np.minimum(line[:, 0], line[:, -1])
+    return is_clear & (np.abs(REST_WAVE[AROUND_C_IV][line.argmax(axis=1)] - C_IV) > FARTHEST_C_IV)
 
 
 def _modes(pulls: Array) -> Array:

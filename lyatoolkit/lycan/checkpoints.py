@@ -46,6 +46,8 @@ def read_checkpoint(path: Path) -> Stored:
 def data_key(data: TrainingSet) -> str:
     """A fingerprint of all that a network learns from a set. CRCs keep it quick, since a set can fill a gigabyte."""
     arrays = [data.flux, data.ivar, data.continuum, data.z]
+    if data.far.any():
+        arrays.append(data.far)
     checksums = [zlib.crc32(np.ascontiguousarray(array).data) for array in arrays]
     return fingerprint(checksums, "\n".join(data.kind.tolist()))
 

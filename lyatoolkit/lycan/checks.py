@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lyatoolkit.continuum.restframe import RED_WAVE
+from lyatoolkit.continuum.restframe import FAR_WAVE, RED_WAVE
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import Array
 from lyatoolkit.core.errors import LyaError
@@ -17,6 +17,12 @@ def as_red_sides(flux: Any, ivar: Any, z: Any) -> tuple[Array, Array, Array]:
     if flux.ndim != 2 or flux.shape[1] != len(RED_WAVE):
         raise LyaError(f"flux must have a row of {len(RED_WAVE)} pixels for each spectrum, not the shape {flux.shape}.")
     return flux, shaped(ivar, "ivar", flux.shape), shaped(z, "z", (len(flux),))
+
+
+def as_far(far: Any, spectra: int) -> Array:
+    """The argument `far`: the flux and ivar of each spectrum on `FAR_WAVE`, or None if none reaches there."""
+    shape = (spectra, 2, len(FAR_WAVE))
+    return np.zeros(shape, np.float32) if far is None else shaped(far, "far", shape)
 
 
 def shaped(value: Any, name: str, shape: tuple[int, ...]) -> Array:

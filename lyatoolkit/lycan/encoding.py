@@ -1,13 +1,15 @@
-"""What the noise-aware network is shown of a red side. Trained models depend on every number here."""
+"""What the noise-aware networks are shown of a red side. Trained models depend on every number here."""
 
 import numpy as np
 
-from lyatoolkit.continuum.restframe import RED_WAVE
+from lyatoolkit.continuum.restframe import FAR_WAVE, RED_WAVE
 from lyatoolkit.core.constants import Array
 
 PAIRS = len(RED_WAVE) // 2  # neighbouring pixels are taken together
 PAIRS_PER_TRUST = 4
 INPUTS = PAIRS + PAIRS // PAIRS_PER_TRUST + 2  # the last two are the noise level, and nearby or distant
+FAR_PER_LEVEL = 4  # bins of the far red side are taken together
+FAR_INPUTS = 2 * len(FAR_WAVE) // FAR_PER_LEVEL
 
 DISTANT = 1.5  # the redshift that parts nearby, HST-like quasars from a survey's
 HIGHEST_IVAR = 1e5
@@ -20,6 +22,8 @@ TYPICAL_FLUX = 0.8  # of the 1280 Å level; it fills a gap that is wider than th
 # Shares of the usual weight, which the surroundings have in each pair, and the typical flux in the surroundings.
 SURROUNDINGS_SHARE = 0.1
 TYPICAL_SHARE = 0.003
+TYPICAL_FAR_FLUX = 0.62
+FAR_PRIOR_WEIGHT = 10  # the inverse variance with which a far level is drawn towards that
 
 
 def noise_aware_inputs(flux: Array, ivar: Array, z: Array) -> Array:
@@ -39,6 +43,17 @@ def noise_aware_inputs(flux: Array, ivar: Array, z: Array) -> Array:
     log_snr = np.log(usual) / 2
     distance = np.where(z[:, None] > DISTANT, 0.5, -0.5)
     return np.hstack([2 * level, trust, log_snr - 2, distance], dtype=np.float32)
+
+
+def far_inputs(far: Array) -> Array:
+    """A row for each spectrum: the levels of its far red side, which are 0 where it has none, and their weights."""
+    flux, ivar = far[:, 0], np.minimum(far[:, 1], HIGHEST_IVAR)
+    groups = (len(far), -1, FAR_PER_LEVEL)
+    weight = ivar.reshape(groups).sum(axis=2)
+    excess = (np.where(ivar > 0, flux - TYPICAL_FAR_FLUX, 0) * ivar).reshape(groups).sum(axis=2)
+    level = np.arcsinh(2 * (TYPICAL_FAR_FLUX + excess / (weight + FAR_PRIOR_WEIGHT))) - np.arcsinh(2 * TYPICAL_FAR_FLUX)
+    trust = weight / (weight + FAR_PRIOR_WEIGHT) - 1
+    return np.hstack([3 * level, trust / 2], dtype=np.float32)
 
 
 def _in_pairs(values: Array) -> Array:

@@ -20,6 +20,8 @@ from lyatoolkit.core.provenance import provenance
 from lyatoolkit.core.storage import Stored, as_json, from_json
 
 from .checks import one_of
+from .model import LyCAN
+from .prediction import Batch
 from .training_set import REAL, TrainingSet, as_training_set
 
 BINS = {"z": (0, 0.15, 1, 2.1, 2.3, 2.5, 2.8, 3.2, 4.6), "snr": (0, 2, 4, 8, 16, np.inf)}
@@ -208,9 +210,16 @@ def evaluate(models: Mapping[str, Predictor], test: TrainingSet) -> Evaluation:
     return Evaluation(vstack(tables), settings=provenance(test.settings, model="; ".join(described)))
 
 
+def _predict_set(model: Predictor, spectra: TrainingSet) -> tuple[Array, Array | None]:
+    """Continua and errors. Only a LyCAN takes the far red side, and knows what to make of a mock."""
+    if isinstance(model, LyCAN):
+        return model._predict(Batch.of_set(spectra))[:2]
+    return model.predict_rest(spectra.flux, spectra.ivar, spectra.z)
+
+
 def _scored(name: str, model: Predictor, spectra: TrainingSet) -> Table:
     """One model's rows for some spectra. Pixels whose true continuum is unknown do not count."""
-    continua, errors = model.predict_rest(spectra.flux, spectra.ivar, spectra.z)
+    continua, errors = _predict_set(model, spectra)
     offset = fractional_error(continua, spectra.continuum)
     if errors is None:
         covered = np.full(len(spectra), np.nan)

@@ -1,7 +1,7 @@
 """LyCAN: the forest's continuum, predicted from the spectrum redward of Lyman-α (Turner et al. 2024)."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any, Literal, Self
@@ -9,26 +9,28 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from lyatoolkit.continuum.continua import Continua, PredictedContinuum
-from lyatoolkit.continuum.restframe import FOREST, RED_WAVE, RedSide, red_side
+from lyatoolkit.continuum.restframe import FOREST, red_snr
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import Array, FilePath, Id, Settings
-from lyatoolkit.core.errors import Dropped, LyaError, Unusable, nothing_left
+from lyatoolkit.core.errors import Dropped, LyaError, nothing_left
 from lyatoolkit.core.file_access import blaming
 from lyatoolkit.core.parallel import Client
 from lyatoolkit.core.provenance import provenance, provenance_lines, tag
 from lyatoolkit.core.sample import Spectra, as_sample, sort_out
-from lyatoolkit.core.spectrum import Spectrum
 from lyatoolkit.core.storage import Stored
+from lyatoolkit.deltas.masks import Masks, as_masks
 from lyatoolkit.published import DATA
 
+from .adaptation import Adaptation, corrected, from_stored, learn, stored_parts
 from .backend import numbered, run_network, unnumbered
 from .calibration import Calibration
-from .checks import as_red_sides
+from .checks import as_far, as_red_sides
+from .error_factors import factors_at, populations
+from .lessons import fold_of, gather_lessons
 from .network import ARCHITECTURES, ONE_SIGMA, Architecture
+from .prediction import Batch, Prediction, Seen, see
 from .training_set import TrainingSet, as_training_set
 
-MIN_COVERAGE = 0.6  # of the range that a network needs
-END_SLACK = 2  # Å by which a red side may fall short of that range
 SHIPPED = {"best": "lycan.fits", "paper": "lycan_paper.fits"}
 
 
@@ -40,17 +42,19 @@ class LyCAN:
 
     Parameters
     ----------
-    architecture : NoiseAwareNetwork or PaperNetwork
+    architecture : LongRangeNetwork, NoiseAwareNetwork or PaperNetwork
         The shape of the network.
     network : keras.Model
         The network, with its trained weights.
     calibration : Calibration
         What the validation set showed of its errors.
     card : dict, optional
-        How it was made: its training set's `inputs` and `ancestors`, the code's `version`, and any `error_scale` and
+        How it was made: its training set's `inputs` and `ancestors`, the code's `version`, and the `error_factors` and
         `tau_bias` that were measured later.
     source : str, optional
         The shipped model or the file that it came from.
+    adaptation : Adaptation, optional
+        What `adapted` learnt from a survey.
 
     Examples
     --------
@@ -67,6 +71,7 @@ class LyCAN:
     calibration: Calibration
     card: Settings = field(default_factory=dict)
     source: str | None = None
+    adaptation: Adaptation | None = None
 
     @classmethod
     def pretrained(cls, name: Literal["best", "paper"] = "best") -> Self:
@@ -75,7 +80,7 @@ class LyCAN:
         Parameters
         ----------
         name : {"best", "paper"}, default "best"
-            The noise-aware network, or the paper's.
+            The long-range network, or the paper's.
 
         Returns
         -------
@@ -90,9 +95,12 @@ class LyCAN:
         """What results record of it: the network, its source, and a tag of all the numbers that decide its output."""
         # Every prediction asks for this, and a CRC is several times quicker than a fingerprint.
         weights = [zlib.crc32(array.tobytes()) for array in self.network.get_weights()]
-        numbers = tag(self.architecture, weights, self.calibration, self._error_scale, self.card.get("tau_bias"))
+        measured = [self.card.get(name) for name in ("error_scale", "error_factors", "tau_bias")]
         origin = f", from {self.source}" if self.source else ""
-        return f"LyCAN ({self.architecture}{origin}) {numbers}"
+        if self.adaptation is not None:
+            measured += [self.adaptation.weights, self.adaptation.settings["error_factors"]]
+            origin += f"; {self.adaptation.summary()[0].lower()}"
+        return f"LyCAN ({self.architecture}{origin}) {tag(self.architecture, weights, self.calibration, measured)}"
 
     def predict(self, spectra: Spectra, client: Client = None) -> Continua:
         """Predict each spectrum's continuum over rest 1040–1600 Å.
@@ -114,17 +122,48 @@ class LyCAN:
         sample = as_sample(spectra)
         members: dict[Id, PredictedContinuum] = {}
         dropped: list[Dropped] = []
-        prepare = partial(_covered_red_side, reach=self.architecture.shortest_red_side)
-        for sides, left_out in sample.map(partial(sort_out, prepare), "Predicting continua", client):
+        prepare = partial(see, reach=self.architecture.shortest_red_side)
+        for quasars, left_out in sample.map(partial(sort_out, prepare), "Predicting continua", client):
             dropped += left_out
-            if sides:
-                members |= self._predict_batch(dict(sides))
+            if quasars:
+                members |= self._continua_of(quasars)
         if not members:
             raise nothing_left("spectrum suits LyCAN", dropped)
         settings = provenance(sample.settings, model=self.description) | {"tau_bias": self.card.get("tau_bias")}
         return Continua(members, settings, dropped)
 
-    def predict_rest(self, flux: Array, ivar: Array, z: Array) -> tuple[Array, Array]:
+    def adapted(self, spectra: Spectra, masks: Masks | str | None = None, client: Client = None) -> Self:
+        """Learn from a survey's own forests how their continua follow the red side.
+
+        Each forest is its continuum, times a mean transmission that depends on redshift alone, times noise. So many
+        forests teach all but one overall factor, which stays this model's. A small sample changes the model little.
+        No quasar's own forest enters its continuum, as long as it keeps its id.
+
+        Parameters
+        ----------
+        spectra : Sample or list of Spectrum
+            Quasars with redshifts; a few hundred begin to help. Those that are flagged or unusual teach nothing.
+        masks : Masks, "DESI" or "SDSS", optional
+            What to leave out. By default, the sky and Galactic lines of each spectrum's instrument. Damped absorbers
+            need no catalogue.
+        client : distributed.Client, optional
+            A dask client, whose workers read the spectra. By default the local cores do.
+
+        Returns
+        -------
+        LyCAN
+            The same network with a correction and rescaled errors, in place of any earlier ones. Its `adaptation`
+            shows them, and has the survey's relative τ_eff as its `table`.
+        """
+        sample, masks = as_sample(spectra), as_masks(masks)
+        base = replace(self, adaptation=None)
+        lessons, dropped, used = gather_lessons(
+            sample, base._predict, self.architecture.shortest_red_side, masks, client
+        )
+        settings = provenance(sample.settings, masks=masks.report(used))
+        return replace(self, adaptation=learn(lessons, self.calibration.modes, settings, dropped))
+
+    def predict_rest(self, flux: Array, ivar: Array, z: Array, far: Array | None = None) -> tuple[Array, Array]:
         """Predict continua for red sides that are on the network's grid already, as in a `TrainingSet` or `RedSides`.
 
         Parameters
@@ -135,22 +174,21 @@ class LyCAN:
             The inverse variance of `flux`, with 0 where it is masked.
         z : array_like
             The redshift of each quasar.
+        far : array_like, optional
+            For each spectrum two rows, its flux and their inverse variance, in 100 bins over rest 1600–2000 Å.
 
         Returns
         -------
         continua : ndarray
             A row of 699 values over rest 1040–1600 Å for each spectrum, relative to the same level.
         errors : ndarray
-            Their fractional 68% errors.
+            Their fractional 68% errors, as for real quasars.
         """
         flux, ivar, z = as_red_sides(flux, ivar, z)
         if not len(flux):
             raise LyaError("flux must have at least one row.")
-        outputs = run_network(self.network, self.architecture._encode(flux, ivar, z))
-        continua, errors = self.architecture._decode(outputs)
-        if errors is None:
-            errors = self.calibration.usual_errors(ivar)
-        return continua, self._error_scale * errors
+        continua, errors, _ = self._predict(Batch(flux, ivar, z, as_far(far, len(z)), mock=np.zeros(len(z), bool)))
+        return continua, errors
 
     def with_errors_scaled_to(self, data: TrainingSet) -> Self:
         """Find the one factor on the error bars that makes them cover 68% of the forest.
@@ -166,13 +204,13 @@ class LyCAN:
             The same network, with that factor as the `error_scale` on its card.
         """
         data = as_training_set(data, "data")
-        continua, errors = self.predict_rest(data.flux, data.ivar, data.z)
+        continua, errors, _ = self._predict(Batch.of_set(data))
         pulls = np.abs((1 - data.continuum / continua) / errors)[:, FOREST]
         scale = self._error_scale * float(np.quantile(pulls[~np.isnan(pulls)], ONE_SIGMA))
         return replace(self, card=self.card | {"error_scale": scale})
 
     def save(self, path: FilePath) -> None:
-        """Write one FITS file, with the weights, the calibration and the card.
+        """Write one FITS file, with the weights, the calibration, the card and any adaptation.
 
         Parameters
         ----------
@@ -180,8 +218,12 @@ class LyCAN:
             The file to write.
         """
         settings = {"kind": type(self.architecture).__name__, "shape": asdict(self.architecture), "card": self.card}
-        calibration = {name: np.atleast_1d(values) for name, values in asdict(self.calibration).items()}
-        Stored("LyCAN", numbered("weights", self.network.get_weights()) | calibration, settings).write(path)
+        parts = numbered("weights", self.network.get_weights()) | self.calibration.parts()
+        if self.adaptation is None:
+            Stored("LyCAN", parts, settings).write(path)
+        else:
+            settings |= {"adaptation": self.adaptation.settings}
+            Stored("LyCAN", parts | stored_parts(self.adaptation), settings, self.adaptation.dropped).write(path)
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
@@ -203,14 +245,10 @@ class LyCAN:
             architecture = ARCHITECTURES[stored.settings["kind"]](**stored.settings["shape"])
             network = architecture.build()
             network.set_weights(unnumbered("weights", stored.parts))
-            calibration = Calibration(
-                snr=stored.parts["snr"],
-                scatter=stored.parts["scatter"],
-                modes=stored.parts["modes"],
-                misfit_limit=float(stored.parts["misfit_limit"][0]),
-            )
+            calibration = Calibration.from_parts(dict(stored.parts))
+            adaptation = from_stored(stored)
             card = {"version": stored.settings["version"]} | stored.settings["card"]
-        return cls(architecture, network, calibration, card, source=path.name)
+        return cls(architecture, network, calibration, card, source=path.name, adaptation=adaptation)
 
     def __repr__(self) -> str:
         title = f"{self.description}, {self.network.count_params():,} parameters"
@@ -220,15 +258,26 @@ class LyCAN:
     def _error_scale(self) -> float:
         return self.card.get("error_scale", 1)
 
-    def _predict_batch(self, sides: Mapping[Id, RedSide]) -> dict[Id, PredictedContinuum]:
-        flux = np.array([side.flux for side in sides.values()])
-        ivar = np.array([side.ivar for side in sides.values()])
-        z = np.array([side.z for side in sides.values()])
-        continua, errors = self.predict_rest(flux, ivar, z)
-        unusual = self.calibration.unusual(flux, ivar, continua, errors)
+    def _predict(self, batch: Batch, folds: Array | None = None) -> Prediction:
+        """The network's continua, with every calibration that the model has."""
+        outputs = run_network(self.network, self.architecture._encode(batch.flux, batch.ivar, batch.z, batch.far))
+        continua, errors = self.architecture._decode(outputs)
+        if errors is None:
+            errors = self.calibration.usual_errors(batch.ivar)
+        predicted = Prediction(*self.calibration.reviewed(batch.flux, batch.ivar, continua, self._error_scale * errors))
 
+        population, snr = populations(batch.z, batch.mock), red_snr(batch.ivar)
+        for name, factors in self.card.get("error_factors", {}).items():
+            predicted.errors[population == name] *= factors_at(factors, snr[population == name])
+        if self.adaptation is None:
+            return predicted
+        return corrected(self.adaptation, batch, predicted, np.full(len(snr), -1) if folds is None else folds)
+
+    def _continua_of(self, quasars: Sequence[Seen]) -> dict[Id, PredictedContinuum]:
+        folds = np.array([fold_of(quasar.id) for quasar in quasars])
+        continua, errors, unusual = self._predict(Batch.of(quasars), folds)
         predicted = {}
-        for row, (id, side) in enumerate(sides.items()):
+        for row, (id, side, _) in enumerate(quasars):
             predicted[id] = PredictedContinuum(
                 z=side.z,
                 values=(continua[row] * side.units()).astype(np.float32),
@@ -237,14 +286,3 @@ class LyCAN:
                 unusual=bool(unusual[row]),
             )
         return predicted
-
-
-def _covered_red_side(spectrum: Spectrum, reach: float) -> tuple[Id, RedSide]:
-    """A spectrum's id and red side, if enough of that is measured up to the rest wavelength `reach`."""
-    side = red_side(spectrum)
-    good = side.ivar > 0
-    if RED_WAVE[good][-1] < reach - END_SLACK:
-        raise Unusable(f"ends before rest {reach:g} Å")
-    if np.mean(good[reach > RED_WAVE]) < MIN_COVERAGE:
-        raise Unusable(f"under {MIN_COVERAGE:.0%} of rest 1216–{reach:g} Å is measured")
-    return spectrum.id, side

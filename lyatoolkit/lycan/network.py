@@ -1,4 +1,4 @@
-"""The two Keras networks: the paper's, and one that is told the noise and says its own error.
+"""The Keras networks: the paper's, and two that are told the noise and say their own error.
 
 Each knows how to build itself. Its private methods tell the rest of this folder what it takes in and gives out, and
 how it is trained.
@@ -16,7 +16,7 @@ from lyatoolkit.core.errors import LyaError
 
 from .backend import initialisers, load_keras
 from .checks import whole_numbers
-from .encoding import INPUTS, noise_aware_inputs
+from .encoding import FAR_INPUTS, INPUTS, far_inputs, noise_aware_inputs
 
 ONE_SIGMA = 0.6827
 MOST_LAYERS = 15
@@ -32,6 +32,7 @@ CONTINUUM_WAIST = 64
 ERROR_WAIST = 32
 CONTINUUM_SCALE = 0.1  # of ln continuum, for an output of 1
 TYPICAL_ERROR = 0.05  # the fractional error, for an output of 0
+LARGEST_OUTPUT = 8  # so that no input, however odd, overflows
 # Its loss.
 PIXEL_WEIGHTS = np.where(FOREST, 2.5, 0.4).astype(np.float32)
 ERROR_BAR_WEIGHT = 0.02
@@ -107,7 +108,7 @@ class PaperNetwork:
         stack.append(keras.layers.Dense(len(REST_WAVE), kernel_initializer=next(starts)))
         return keras.Sequential(stack)
 
-    def _encode(self, flux: Array, ivar: Array, z: Array) -> Array:
+    def _encode(self, flux: Array, ivar: Array, z: Array, far: Array) -> Array:
         return bridge_gaps(flux, ivar).astype(np.float32)[..., None]
 
     def _decode(self, outputs: Array) -> tuple[Array, Array | None]:
@@ -144,6 +145,7 @@ class NoiseAwareNetwork:
     batch: ClassVar = 256
     stops_early: ClassVar = False
     shortest_red_side: ClassVar = 1400.0  # rest Å
+    _inputs: ClassVar = INPUTS
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "width", arguments.whole_number(self.width, "width", 1, LARGEST_WIDTH))
@@ -171,7 +173,7 @@ class NoiseAwareNetwork:
         def dense(size: int, activation: str | None = None) -> Any:
             return keras.layers.Dense(size, activation=activation, kernel_initializer=next(starts))
 
-        inputs = keras.Input((INPUTS,))
+        inputs = keras.Input((self._inputs,))
         state = dense(self.width)(inputs)
         for _ in range(self.blocks):
             inner = dense(self.width, "silu")(state)
@@ -183,12 +185,12 @@ class NoiseAwareNetwork:
         log_error = keras.layers.Dense(len(REST_WAVE), kernel_initializer="zeros")(error_waist)
         return keras.Model(inputs, keras.layers.Concatenate()([CONTINUUM_SCALE * log_continuum, log_error]))
 
-    def _encode(self, flux: Array, ivar: Array, z: Array) -> Array:
+    def _encode(self, flux: Array, ivar: Array, z: Array, far: Array) -> Array:
         return noise_aware_inputs(flux, ivar, z)
 
     def _decode(self, outputs: Array) -> tuple[Array, Array | None]:
         """The continua, and their fractional errors."""
-        log_continuum, log_error = np.hsplit(outputs, 2)
+        log_continuum, log_error = np.hsplit(np.clip(outputs, -LARGEST_OUTPUT, LARGEST_OUTPUT), 2)
         return np.exp(log_continuum), TYPICAL_ERROR * np.exp(log_error)
 
     def _loss(self, truth: Any, outputs: Any) -> Any:
@@ -208,12 +210,33 @@ class NoiseAwareNetwork:
         return PEAK_RATE * min(progress / WARM_UP + FIRST_SHARE, 1) * (ZERO_RATE_AT - progress)
 
 
+@dataclass(frozen=True)
+class LongRangeNetwork(NoiseAwareNetwork):
+    """A `NoiseAwareNetwork` that also sees rest 1600–2000 Å where a spectrum has it, which fixes the slope better.
+
+    Parameters
+    ----------
+    width : int, default 320
+        The number of nodes in each layer of a block.
+    blocks : int, default 2
+        The number of blocks, each of two layers.
+    """
+
+    _inputs: ClassVar = INPUTS + FAR_INPUTS
+
+    def __str__(self) -> str:
+        return f"long-range {self.blocks} × {self.width}"
+
+    def _encode(self, flux: Array, ivar: Array, z: Array, far: Array) -> Array:
+        return np.hstack([noise_aware_inputs(flux, ivar, z), far_inputs(far)])
+
+
 Architecture = PaperNetwork | NoiseAwareNetwork
-ARCHITECTURES = {"PaperNetwork": PaperNetwork, "NoiseAwareNetwork": NoiseAwareNetwork}
+ARCHITECTURES = {kind.__name__: kind for kind in (PaperNetwork, NoiseAwareNetwork, LongRangeNetwork)}
 
 
 def as_architecture(architecture: Any) -> Architecture:
     """The argument `architecture`."""
     if not isinstance(architecture, Architecture):
-        raise arguments.wrong(architecture, "architecture", "NoiseAwareNetwork() or PaperNetwork()")
+        raise arguments.wrong(architecture, "architecture", "LongRangeNetwork(), NoiseAwareNetwork() or PaperNetwork()")
     return architecture

@@ -30,6 +30,7 @@ from .checks import check_stop
 from .model import LyCAN
 from .network import Architecture, NoiseAwareNetwork, as_architecture
 from .training_set import TrainingSet, as_training_set
+from .trials import calibrate
 
 # Early stopping as in Turner et al. (2024), §4.2.
 WATCH_FROM = 20  # epochs
@@ -59,7 +60,7 @@ class TrainingRun:
     ----------
     data : TrainingSet
         At least 100 spectra. The network learns from their "training" part, and is judged on the "validation" part.
-    architecture : NoiseAwareNetwork or PaperNetwork, optional
+    architecture : NoiseAwareNetwork, LongRangeNetwork or PaperNetwork, optional
         The shape of the network; by default `NoiseAwareNetwork()`.
     folder : str or Path, optional
         Where each epoch leaves a checkpoint. A run with the same data, architecture, epochs, seed and first fresh
@@ -191,7 +192,7 @@ class TrainingRun:
         Returns
         -------
         LyCAN
-            With its errors calibrated on the validation set, and a card that says how it was trained.
+            With a card that says how it was trained. Its errors and its bias in τ_eff are measured as by `calibrate`.
         """
         if not self.history:
             raise LyaError("This run has not finished an epoch yet.")
@@ -210,7 +211,7 @@ class TrainingRun:
             "inputs": self.settings["inputs"],
             "version": self.settings["version"],
         }
-        return LyCAN(self.architecture, network, Calibration.measure(validation, continua, errors), card)
+        return calibrate(LyCAN(self.architecture, network, Calibration.measure(validation, continua, errors), card))
 
     def _checkpoint_name(self, key: str) -> str:
         first_epoch = None
@@ -304,7 +305,7 @@ class TrainingRun:
         return np.linspace(0, len(self.validation) - 1, EXAMPLES).astype(int)
 
     def _encoded(self, spectra: TrainingSet) -> _Encoded:
-        inputs = self.architecture._encode(spectra.flux, spectra.ivar, spectra.z)
+        inputs = self.architecture._encode(spectra.flux, spectra.ivar, spectra.z, spectra.far)
         return _Encoded(inputs, truth=spectra.continuum.astype(np.float32, copy=False))
 
     def _restored_network(self) -> Any:

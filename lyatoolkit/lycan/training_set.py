@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import chain
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -16,19 +15,20 @@ from lyatoolkit.continuum.restframe import NORMALISATION, RED_EDGES, REST_WAVE, 
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import C_KMS, Array, FilePath, Id, Settings
 from lyatoolkit.core.display import Summarised, blinding_note, simulated_label
-from lyatoolkit.core.errors import Dropped, LyaError, nothing_left
+from lyatoolkit.core.errors import Dropped, LyaError, Unusable, nothing_left
 from lyatoolkit.core.provenance import provenance
 from lyatoolkit.core.sample import Spectra, as_sample, sort_out
-from lyatoolkit.core.spectrum import Spectrum
+from lyatoolkit.core.spectrum import R_BAND, Spectrum
 from lyatoolkit.core.storage import Stored
 from lyatoolkit.core.streams import stream
 from lyatoolkit.cos.library import ContinuumLibrary
 
-from .checks import as_red_sides, one_of, shaped
+from .checks import as_far, as_red_sides, one_of, shaped
 
 SPLIT = {"training": 0.65, "test": 0.25, "validation": 0.10}
 REAL = "real COS"  # the one kind that is not simulated
-BY_ROW = ("flux", "ivar", "continuum", "z", "kind")
+TROUBLED = "troubled"  # the kind that a model should flag
+BY_ROW = ("flux", "ivar", "continuum", "z", "kind", "far")
 LOWEST_LEVEL = 0.2  # of the flux around 1280 Å, which noise could otherwise bring near zero
 LARGEST_REDSHIFT_ERROR = 30_000  # km/s
 
@@ -57,6 +57,9 @@ class TrainingSet(Summarised):
         What was left out in making the set.
     settings : dict, optional
         The labels and inputs that made it.
+    far : array_like, optional
+        For each spectrum two rows, its flux and their inverse variance, in 100 bins over rest 1600–2000 Å. By default
+        those are all masked.
     """
 
     flux: Array
@@ -67,6 +70,7 @@ class TrainingSet(Summarised):
     ancestors: tuple[Id, ...] = ()
     dropped: Sequence[Dropped] = ()
     settings: Settings = field(default_factory=dict)
+    far: Array = None  # type: ignore[assignment]
 
     def __post_init__(self) -> None:
         flux, ivar, z = as_red_sides(self.flux, self.ivar, self.z)
@@ -79,6 +83,7 @@ class TrainingSet(Summarised):
             "continuum": shaped(self.continuum, "continuum", (len(flux), len(REST_WAVE))),
             "z": z,
             "kind": kind,
+            "far": as_far(self.far, len(flux)),
             "ancestors": tuple(arguments.object_ids(self.ancestors, "ancestors")),
             "dropped": arguments.one_or_many(self.dropped, "dropped", Dropped),
             "settings": provenance() | dict(self.settings) | {"simulated": bool(np.any(kind != REAL))},
@@ -87,7 +92,7 @@ class TrainingSet(Summarised):
             object.__setattr__(self, name, value)
 
     @classmethod
-    def from_mocks(cls, spectra: Spectra, redshift_error: float = 0.0, seed: int = 0) -> Self:
+    def from_mocks(cls, spectra: Spectra, redshift_error: float = 0.0, seed: int = 0, min_snr: float = 0.0) -> Self:
         """Put mock spectra and their true continua on the network's grids.
 
         Parameters
@@ -98,6 +103,8 @@ class TrainingSet(Summarised):
             The σ, in km/s, of a random error in the redshift at which each mock is shown.
         seed : int, default 0
             The seed of those errors.
+        min_snr : float, default 0.0
+            The least median S/N of a pixel in the r band.
 
         Returns
         -------
@@ -107,10 +114,15 @@ class TrainingSet(Summarised):
         sample = as_sample(spectra)
         redshift_error = arguments.number(redshift_error, "redshift_error", 0, LARGEST_REDSHIFT_ERROR, "km/s")
         seed = arguments.seed(seed)
-        example = partial(_example, redshift_error=redshift_error, seed=seed)
-        examples, dropped = sort_out(example, chain.from_iterable(sample.batches("Mocks")))
+        example = partial(
+            _example, redshift_error=redshift_error, seed=seed, min_snr=arguments.number(min_snr, "min_snr")
+        )
+        examples, dropped = [], []
+        for kept, left_out in sample.map(partial(sort_out, example), "Mocks"):
+            examples += kept
+            dropped += left_out
         if not examples:
-            raise nothing_left("mock can be trained on", dropped)
+            raise nothing_left("mock has a usable red side", dropped)
 
         changes = [f"redshift errors of {redshift_error:g} km/s, seed {seed}"] if redshift_error else []
         return cls(
@@ -119,6 +131,7 @@ class TrainingSet(Summarised):
             continuum=np.array([example.continuum for example in examples]),
             z=np.array([example.z for example in examples]),
             kind=np.full(len(examples), "mock"),
+            far=np.array([example.far for example in examples]),
             dropped=dropped,
             settings=provenance(sample.settings, {"inputs": changes}),
         )
@@ -238,7 +251,10 @@ class TrainingSet(Summarised):
         good = self.ivar[:, NORMALISATION] > 0
         level = np.sum(self.flux[:, NORMALISATION] * good, axis=1) / np.maximum(good.sum(axis=1), 1)
         scale = np.maximum(level, LOWEST_LEVEL).astype(np.float32)[:, None]
-        return replace(self, flux=self.flux / scale, ivar=self.ivar * scale**2, continuum=self.continuum / scale)
+        far = self.far * np.stack([1 / scale, scale**2], axis=1)
+        return replace(
+            self, flux=self.flux / scale, ivar=self.ivar * scale**2, continuum=self.continuum / scale, far=far
+        )
 
     def plot(self, real: RedSides | None = None) -> Any:
         """Plot the spread of the flux, a panel for each kind.
@@ -268,7 +284,7 @@ class TrainingSet(Summarised):
             The file to write.
         """
         spectra = Table({"z": self.z, "kind": self.kind})
-        parts = {"flux": self.flux, "ivar": self.ivar, "continuum": self.continuum, "spectra": spectra}
+        parts = {"flux": self.flux, "ivar": self.ivar, "continuum": self.continuum, "far": self.far, "spectra": spectra}
         Stored("training set", parts, self.settings | {"ancestors": self.ancestors}, self.dropped).write(path)
 
     @classmethod
@@ -294,6 +310,7 @@ class TrainingSet(Summarised):
             continuum=stored.parts["continuum"],
             z=np.array(stored.parts["spectra"]["z"]),
             kind=np.array(stored.parts["spectra"]["kind"], str),
+            far=stored.parts.get("far"),  # type: ignore[arg-type]
             ancestors=ancestors,
             dropped=stored.dropped,
             settings=settings,
@@ -321,18 +338,22 @@ class _Example(NamedTuple):
 
     flux: Array
     ivar: Array
+    far: Array
     continuum: Array
     z: float
 
 
-def _example(spectrum: Spectrum, redshift_error: float, seed: int) -> _Example:
+def _example(spectrum: Spectrum, redshift_error: float, seed: int, min_snr: float) -> _Example:
     if spectrum.truth is None:
-        raise LyaError(f"{spectrum.id} has no true continuum to train on: spectra must come from mock_survey().")
+        raise LyaError(f"{spectrum.id} has no true continuum: the spectra must come from mock_survey().")
+    if min_snr > 0 and spectrum.snr(*R_BAND) < min_snr:
+        raise Unusable(f"S/N below {min_snr:g}")
     shift = stream(seed, spectrum.id, "redshift error").normal(0, redshift_error / C_KMS)
     side = red_side(replace(spectrum, z=spectrum.redshift + (1 + spectrum.redshift) * shift))
     return _Example(
         flux=side.flux.astype(np.float32),
         ivar=side.ivar.astype(np.float32),
+        far=side.far,
         continuum=side.relative(spectrum.truth.model).astype(np.float32),
         z=side.z,
     )

@@ -9,7 +9,8 @@ import numpy as np
 
 from lyatoolkit import published
 from lyatoolkit.continuum.supplied import SuppliedContinua, continuum_of, is_unusual
-from lyatoolkit.core.constants import LYA, SURVEY_INSTRUMENTS, Array, Curve, Id
+from lyatoolkit.core.constants import LYA, Array, Curve, Id
+from lyatoolkit.core.cuts import shortest_trusted
 from lyatoolkit.core.errors import Dropped, Unusable
 from lyatoolkit.core.resample import ratio
 from lyatoolkit.core.sample import sort_out
@@ -22,7 +23,6 @@ OTHER_BANDS = {"shape_1055": (1040, 1070), "shape_1172": (1160, 1185), "shape_11
 FEWEST_BINS = 10  # of the forest's 18
 LEVEL_RANGE = (1270, 1470)  # rest Å, where the S/N is taken
 MEAN_OFFSET = np.sqrt(2 / np.pi)  # of a Gaussian from its middle, in σ
-SHORTEST_FROM_THE_GROUND = 3620  # Å; survey spectra are poorly calibrated below it
 
 
 class Ratios(NamedTuple):
@@ -58,10 +58,7 @@ class RatioMeasurer:
         if snr < self.min_snr:
             raise Unusable(f"S/N below {self.min_snr:g}")
 
-        is_survey = spectrum.meta.get("instrument") in SURVEY_INSTRUMENTS
-        pixels = spectrum.span(
-            max(REST_EDGES[0] * stretch, SHORTEST_FROM_THE_GROUND if is_survey else 0), REST_EDGES[-1] * stretch
-        )
+        pixels = spectrum.span(max(REST_EDGES[0] * stretch, shortest_trusted(spectrum)), REST_EDGES[-1] * stretch)
         wave, (flux, ivar) = spectrum.wave[pixels], self.masks.apply(spectrum, pixels)
         continuum = continuum_of(spectrum, continua, pixels)
         good = (ivar > 0) & (continuum > 0)

@@ -13,6 +13,7 @@ from lyatoolkit.core.constants import Array
 from lyatoolkit.core.display import simulated_label
 from lyatoolkit.core.errors import LyaError
 from lyatoolkit.lycan.evaluation import Evaluation, Predictor
+from lyatoolkit.lycan.model import LyCAN
 from lyatoolkit.lycan.training_set import REAL, TrainingSet
 
 from .flux import smoothed
@@ -159,7 +160,8 @@ def _predicted(model: Predictor, name: str, rows: TrainingSet | RedSides) -> Arr
     """A model's continuum for each row. `name` is the argument's, for the error."""
     if not hasattr(model, "predict_rest"):
         raise arguments.wrong(model, name, "a LyCAN or a baseline")
-    continua, _ = model.predict_rest(rows.flux, rows.ivar, rows.z)
+    far = [rows.far] if isinstance(model, LyCAN) else []
+    continua, _ = model.predict_rest(rows.flux, rows.ivar, rows.z, *far)
     return continua
 
 

@@ -21,6 +21,7 @@ Z = ("z", "absorber redshift")
 OTHER_Z = ("other", "absorber redshift")
 TAU = ("tau", "effective optical depth")
 Z_MARGIN = 0.15
+BAND_MARGIN = 0.03
 MIN_FOR_FIT = 5  # redshift bins
 PUBLISHED = {
     "Turner et al. 2024": ("tau_turner2024", ORANGE),
@@ -52,12 +53,25 @@ def plot_optical_depth(result: OpticalDepth, mean_flux: Curve | float | None) ->
         raw = hv.Scatter((table["z"], table["tau_raw"]), label="measured, raw")
         layers.append(raw.opts(color=BLUE, fill_color="white", size=7))
     label = "measured, corrected" if result.corrections else "measured"
-    layers += measured(table["z"], table["tau"], table["err_total"], label)
+    own_error = np.sqrt(table["err_total"] ** 2 - result.zero_point**2)
+    if result.zero_point.any():
+        layers.append(_zero_point_band(result))
+    layers += measured(table["z"], table["tau"], own_error, label)
 
     highest_published = 2.5e-3 * (1 + z[-1]) ** 3.6  # roughly, so that those curves stay in view
     top = 1.25 * max(np.max(table["tau_raw"] + table["err_total"]), highest_published)
     title = ", ".join([result.summary()[0], *blinding_note(result.blinding)])
-    return styled(hv.Overlay(layers), title, legend_position="right", xlim=(z[0], z[-1]), ylim=(0, top))
+    bottom = 1.1 * min(0, np.min(table["tau"] - table["err_total"]))
+    return styled(hv.Overlay(layers), title, legend_position="right", xlim=(z[0], z[-1]), ylim=(bottom, top))
+
+
+def _zero_point_band(result: OpticalDepth) -> Any:
+    """The range over which all the points may move together. It reaches a little past the first and the last."""
+    z = np.array(result.table["z"])
+    z = np.concatenate([z[:1] - BAND_MARGIN, z, z[-1:] + BAND_MARGIN])
+    tau, error = (np.pad(values, 1, "edge") for values in (result.table["tau"], result.zero_point))
+    band = holoviews().Area((z, tau - error, tau + error), [Z], [TAU, "top"], label="zero point, common to all")
+    return band.opts(color=BLUE, alpha=0.15, line_width=0)
 
 
 def plot_correlations(results: Mapping[str, OpticalDepth]) -> Any:

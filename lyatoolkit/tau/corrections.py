@@ -65,11 +65,17 @@ def corrected_columns(
         already_gone = ((masked * holds["thick absorbers"]) @ weight) / (expected @ weight)
         thick = expected * max(1 - already_gone, 0)
 
+    # Mocks are what the bias was measured on, so only real quasars can be off by more.
+    zero_point = (calibration or {}).get("zero_point")
+    if real.any() and zero_point is None:
+        notes.append("err_total has no zero-point error, since these continua state none")
+
     columns = {
         "tau_unbiased": tau - bias,
         "tau": tau - bias - with_metals * metal_tau(z) - thick,
         "err_bias": bias_error,
         "err_metals": with_metals * metal_error(z),
+        "err_zero_point": real * (np.hypot(zero_point["mean_error"], zero_point["spread"]) if zero_point else 0),
     }
     return Corrected([name for name in CORRECTIONS if holds[name].any()], columns, notes)
 

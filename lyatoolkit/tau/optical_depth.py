@@ -12,17 +12,15 @@ from numpy.typing import ArrayLike
 
 from lyatoolkit.continuum.supplied import SuppliedContinua
 from lyatoolkit.core import arguments
-from lyatoolkit.core.constants import LYA, Array, Curve, FilePath, Settings
+from lyatoolkit.core.constants import Array, Curve, FilePath, Settings
 from lyatoolkit.core.covariance import correlation_of
 from lyatoolkit.core.display import Summarised, blinding_note, simulated_label
-from lyatoolkit.core.errors import Dropped, LyaError
+from lyatoolkit.core.errors import Dropped
 from lyatoolkit.core.parallel import Client
 from lyatoolkit.core.provenance import provenance
-from lyatoolkit.core.sample import Spectra, as_sample
-from lyatoolkit.core.spectrum import Spectrum
+from lyatoolkit.core.sample import Spectra
 from lyatoolkit.core.storage import Stored
 from lyatoolkit.deltas.masks import Masks
-from lyatoolkit.lycan.model import LyCAN
 
 from .corrections import CORRECTIONS
 from .edges import HIGHEST_Z, LOWEST_Z
@@ -32,7 +30,6 @@ from .table import tabulate, usable_bins
 from .transmission import TransmissionMatrix, Transmissions, as_rest_range, as_z_edges
 
 Z_EDGES = np.linspace(LOWEST_Z, HIGHEST_Z, 23)  # bins of 0.1
-MIN_FOR_CALIBRATION = 50  # mocks in a bin
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,8 +40,9 @@ class OpticalDepth(Summarised):
     ----------
     table : Table
         A row for each redshift bin: its centre `z`; `tau_raw` as measured, `tau_unbiased` less the continua's bias,
-        and `tau` with every correction; the errors `err_stat`, `err_continuum`, `err_bias`, `err_metals` and
-        `err_total`; the pixels' mean redshift `z_mean`; and the number of `quasars`.
+        and `tau` with every correction; the errors `err_stat`, `err_continuum`, `err_bias`, `err_metals`,
+        `err_zero_point`, which all bins share, and `err_total`; the pixels' mean redshift `z_mean`; and the number of
+        `quasars`.
     covariance : ndarray
         The statistical covariance of `tau`, in the order of the rows.
     settings : dict
@@ -76,8 +74,15 @@ class OpticalDepth(Summarised):
         """The statistical correlation between the bins."""
         return correlation_of(self.covariance)
 
+    @property
+    def zero_point(self) -> Array:
+        """For each bin, the error that all share because the continua of real quasars may all be too high or low."""
+        if "err_zero_point" not in self.table.colnames:  # as in version 0.1.0
+            return np.zeros(len(self.table))
+        return np.array(self.table["err_zero_point"])
+
     def total_covariance(self, correlated_metals: bool = False) -> Array:
-        """Add the systematic errors to the covariance.
+        """Add the systematic errors to the covariance. All bins share the zero point's.
 
         Parameters
         ----------
@@ -90,7 +95,7 @@ class OpticalDepth(Summarised):
         ndarray
             The covariance, with the squares of `err_total` on its diagonal.
         """
-        covariance = self.covariance
+        covariance = self.covariance + np.outer(self.zero_point, self.zero_point)
         if arguments.flag(correlated_metals, "correlated_metals"):
             covariance = covariance + np.outer(self.table["err_metals"], self.table["err_metals"])
         return covariance + np.diag(np.array(self.table["err_total"]) ** 2 - covariance.diagonal())
@@ -181,9 +186,14 @@ class OpticalDepth(Summarised):
         return [
             f"τ_eff from {self.settings['quasars']:,} quasars{simulated_label(self.settings['simulated'])}",
             f"corrected for: {', '.join(self.corrections) or 'nothing'}",
+            *self._zero_point_note(),
             *blinding_note(self.blinding),
             *self.settings["notes"],
         ]
+
+    def _zero_point_note(self) -> list[str]:
+        largest = self.zero_point.max()
+        return [f"err_total includes a zero point of ±{largest:.3f}, which moves all bins alike"] if largest else []
 
     def _fitted(self, covariance: Array, dip: Dip | None) -> PowerLaw:
         fit = fit_power_law(self.table["z"], self.table["tau"], covariance, dip)
@@ -382,38 +392,3 @@ def from_matrix(
         "corrections_asked_for": list(wanted),
     }
     return OpticalDepth(table, covariance, settings, matrix.dropped, matrix.parts)
-
-
-def calibrate_tau_bias(model: LyCAN, mocks: Spectra) -> LyCAN:
-    """Measure the shift of τ_eff that a model's continua cause on mocks (Turner et al. 2024, eq. 7).
-
-    Parameters
-    ----------
-    model : LyCAN
-        A trained model.
-    mocks : Sample or list of Spectrum
-        Mocks that it was not trained on. A redshift bin counts if 50 of them pass the default cuts there.
-
-    Returns
-    -------
-    LyCAN
-        The same network with the shift on its card. Its continua carry it, and `measure_tau_eff` subtracts it.
-    """
-    arguments.instance(model, "model", LyCAN)
-    sample = as_sample(mocks, "mocks")
-    for first in sample[:1]:
-        _unabsorbed(first)  # real spectra are refused before all their continua are predicted
-    # A forest with no absorption and no noise leaves only the continuum's error in τ_eff.
-    table = measure_tau_eff(sample.mapped(_unabsorbed), model.predict(sample), corrections=(), resamplings=1000).table
-    rows = table[table["quasars"] >= MIN_FOR_CALIBRATION]
-    if not len(rows):
-        raise LyaError(f"No redshift bin has {MIN_FOR_CALIBRATION} mocks that pass the cuts: give more.")
-    bias = {"z": rows["z"].tolist(), "bias": rows["tau_raw"].tolist(), "error": rows["err_stat"].tolist()}
-    return replace(model, card=model.card | {"tau_bias": bias})
-
-
-def _unabsorbed(mock: Spectrum) -> Spectrum:
-    """The mock with its true continuum in place of its forest."""
-    if mock.truth is None:
-        raise LyaError(f"{mock.id} has no true continuum to calibrate on: mocks must come from mock_survey().")
-    return replace(mock, flux=np.where(mock.rest_wave < LYA, mock.truth.continuum, mock.flux))

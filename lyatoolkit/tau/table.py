@@ -60,7 +60,8 @@ def tabulate(
     # so the network's own error counts only where a few quasars happen to agree better than they should.
     table["err_continuum"] = np.linalg.norm(share * matrix.continuum_error[:, use], axis=0)
     random = np.maximum(table["err_stat"], table["err_continuum"])
-    table["err_total"] = np.linalg.norm([random, table["err_bias"], table["err_metals"]], axis=0)
+    systematic = [table[name] for name in ("err_bias", "err_metals", "err_zero_point")]
+    table["err_total"] = np.linalg.norm([random, *systematic], axis=0)
     table["z_mean"] = np.sum(share * matrix.mean_z[:, use], axis=0)
     table["quasars"] = matrix.quasars_in_bin[use]
     for name in table.colnames:

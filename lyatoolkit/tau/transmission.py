@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from lyatoolkit.continuum.supplied import SuppliedContinua, as_continua, continua_for, continua_settings
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import LYA, Array, Id, Settings
+from lyatoolkit.core.cuts import UNUSUAL
 from lyatoolkit.core.display import Summarised, blinding_note, simulated_label
 from lyatoolkit.core.errors import Dropped, Unusable, nothing_left
 from lyatoolkit.core.parallel import Client
@@ -178,7 +179,7 @@ class Transmissions(Summarised):
             if sightline.snr < min_snr:
                 raise Unusable(f"S/N below {min_snr:g}")
             if sightline.unusual and not keep_unusual:
-                raise Unusable("its red side is unusual, so its continuum cannot be trusted")
+                raise Unusable(UNUSUAL)
             pixels = sightline.between(*observed_range(rest_range, sightline.z, wave_range))
             if not np.isfinite(pixels.noise).any():
                 raise Unusable("no forest pixels in the redshift bins")

@@ -103,7 +103,7 @@ def test_spectra_unlike_the_training_set_are_flagged(lycan, bright, mocks):
 def test_shipped_models_are_small_and_a_file_cannot_name_code_to_run(tmp_path):
     assert all(path.stat().st_size < 4e6 for path in DATA.glob("lycan*.fits"))
     with fits.open(DATA / "lycan.fits") as hdus:
-        hdus[0].header["SETTINGS"] = hdus[0].header["SETTINGS"].replace("NoiseAwareNetwork", "print")
+        hdus[0].header["SETTINGS"] = hdus[0].header["SETTINGS"].replace("LongRangeNetwork", "print")
         hdus.writeto(tmp_path / "odd.fits")
     with pytest.raises(lya.LyaError, match=r"odd\.fits"):
         lya.LyCAN.load(tmp_path / "odd.fits")
@@ -115,7 +115,7 @@ def test_continua_record_their_spectra_and_their_model(lycan):
     settings = lycan.predict(spectra[:3]).settings
     assert settings["inputs"] == spectra[:3].settings["inputs"]
     assert (settings["simulated"], settings["blinding"], settings["version"]) == (True, "desi_y1", lya.__version__)
-    assert 'noise-aware 2 × 320, from the shipped "best"' in settings["model"]
+    assert 'long-range 2 × 320, from the shipped "best"' in settings["model"]
     assert settings["tau_bias"] == lycan.card["tau_bias"]
 
 

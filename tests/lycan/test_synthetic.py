@@ -71,7 +71,8 @@ def test_too_few_quasars_give_a_clear_message(library):
 def test_varied_spectra_have_gaps_and_short_ends_and_stay_positive(library):
     data = lya.VariedSpectra.build(library.without(library.ids[:2]), mocks=50, seed=0).draw(2000, seed=0)
     reach = np.array([RED_WAVE[row > 0][-1] for row in data.ivar])
-    assert (reach.min(), np.mean(reach < 1590)) == pytest.approx((1390, 0.33), 0.2)
+    assert (reach.min(), np.mean(reach[data.z < 1] < 1590)) == pytest.approx((1390, 0.5), 0.2)
+    assert np.mean(~data.far[data.kind == "survey-like", 1, -1].astype(bool)) == pytest.approx(0.25, 0.2)
     assert data.continuum.min() > 0
     assert set(data.ancestors) == set(library.ids[2:])
 

@@ -86,9 +86,9 @@ def test_table_3s_corrections_and_fit_reproduce():
 
 def test_a_models_bias_is_calibrated_on_mocks_carried_by_its_continua_and_kept_to_its_range(lycan):
     class TooHigh(lya.LyCAN):
-        def predict_rest(self, *rows):
-            continua, errors = super().predict_rest(*rows)
-            return 1.05 * continua, errors
+        def _predict(self, *rows):
+            predicted = super()._predict(*rows)
+            return predicted._replace(continua=1.05 * predicted.continua)
 
     model = lya.calibrate_tau_bias(TooHigh(**vars(lycan)), lya.mock_survey(150, 1, z_range=(2.5, 2.7), r_magnitude=19))
     others = list(lya.mock_survey(200, seed=2, z_range=(2.5, 3.3), r_magnitude=19))

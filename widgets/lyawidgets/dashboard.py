@@ -9,7 +9,7 @@ from bokeh.layouts import column, row
 from bokeh.models import ColumnDataSource, NumeralTickFormatter
 from ipywidgets import HTML, BoundedIntText, Dropdown, HBox, VBox
 
-from lyatoolkit import NoiseAwareNetwork, PaperNetwork, TrainingRun, TrainingSet
+from lyatoolkit import LongRangeNetwork, NoiseAwareNetwork, PaperNetwork, TrainingRun, TrainingSet
 from lyatoolkit.continuum.restframe import RED_WAVE, REST_WAVE
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import FilePath
@@ -25,6 +25,7 @@ from .markup import html_table
 
 NETWORKS: dict[str, Architecture] = {
     "Noise-aware": NoiseAwareNetwork(),
+    "Long-range (as shipped)": LongRangeNetwork(),
     "The paper's (Table 1)": PaperNetwork(),
     "A small CNN": PaperNetwork(filters=(16, 16), kernel=3, nodes=(64,)),
 }
@@ -53,7 +54,7 @@ class TrainingDashboard(VBox):
     folder : str or Path
         Where the checkpoints are kept.
     networks : mapping, optional
-        Each architecture to offer, by name. By default the noise-aware network, the paper's, and a small one.
+        Each architecture to offer, by name. By default the two noise-aware networks, the paper's, and a small one.
     epochs : int, default 50
         The number of epochs to offer at first, from 1 to 1,000.
 
