@@ -80,7 +80,7 @@ class Calibration:
         """The calibration among the parts of a model's file."""
         limits = {name: float(parts[name][0]) for name in ("misfit_limit", "lost_limit") if name in parts}
         arrays = {name: parts[name] for name in ("snr", "scatter", "modes", "typical", "spread") if name in parts}
-        fields: dict[str, Any] = limits | arrays
+        fields: dict[str, Any] = {**limits, **arrays}
         return cls(**fields)
 
     def parts(self) -> dict[str, Array]:

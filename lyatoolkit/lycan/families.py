@@ -73,11 +73,11 @@ class Family:
     forest_wiggles: float = 1.0  # a factor on the wiggles in the forest
 
     @classmethod
-    def nearby(cls, real: RealContinua) -> Self:
+    def nearby(cls, real: RealContinua) -> "Family":
         """The family under which each of the COS forests is best predicted from the other quasars."""
         published = (real.hst_components, real.eboss_components, real.sdss_components or Source.of(real.sdss))
 
-        def family(share: float, tilt: float, link: float) -> Self:
+        def family(share: float, tilt: float, link: float) -> "Family":
             return cls(real.cos, tuple((share, source) for source in published), tilt=tilt, link=link)
 
         choices = np.array(list(product(PUBLISHED_SHARES, TILTS, LINKS)))

@@ -15,7 +15,7 @@ def test_quickstart_draws_every_plot_offline(lab, request, real):
     )
     lab.run_all()
     panels = lab.evaluate("len(set(p1d.table['z']))")
-    expect(lab.page.locator(".bk-Figure")).to_have_count(1 + 2 + 1 + 4 + panels)
+    expect(lab.page.locator(".bk-Figure")).to_have_count(1 + 2 + (0 if real else 1) + 1 + 4 + panels)
     lab.page.get_by_role("button", name="Next").click()
     expect(lab.page.locator(".widget-html b")).to_contain_text(lab.evaluate("str(spectra.ids[1])"))
 
