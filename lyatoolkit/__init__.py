@@ -10,6 +10,7 @@ from .continuum.red_sides import RedSides
 from .core.constants import VERSION as __version__
 from .core.errors import LyaError
 from .core.foreign import to_specutils
+from .core.halves import with_exposures
 from .core.resample import coadd
 from .core.spectrum import Spectrum
 from .cos.decisions import Decisions
@@ -25,6 +26,8 @@ from .deltas.deltas import Deltas, read_deltas
 from .deltas.extract import extract_deltas
 from .deltas.forest import Forest
 from .deltas.masks import Masks
+from .dlas.finder import find_dlas
+from .dlas.review import DlaReview
 from .io.dlas import DlaCuts
 from .io.spectra import read_spectra, read_spectrum
 from .lycan.baselines import fit_baselines
@@ -41,16 +44,19 @@ from .measurement.check import ContinuumCheck, check_continua
 from .measurement.merge import merge
 from .mocks.cos import mock_cos_sample
 from .mocks.survey import mock_survey
+from .mocks.tailored import TailoredForest
 from .mocks.transmission import transmission_deltas
 from .p1d.corrections import Correction, fit_correction
 from .p1d.fft.estimator import p1d_fft
 from .p1d.qmle.estimator import p1d_qmle
 from .p1d.result import PowerSpectrum
+from .p1d.skewers import p1d_skewers
 from .recipes import paper_mix
 from .tau.optical_depth import OpticalDepth, measure_tau_eff, tau_eff_from
 from .tau.power_law import fit_power_law
 from .tau.transmission import Transmissions
 from .validation.cases import Case
+from .validation.dla_effects import DlaEffects, dla_effects
 from .validation.ks import ks_power
 from .validation.runs import Validation
 
@@ -67,6 +73,8 @@ __all__ = [
     "Decisions",
     "Deltas",
     "DlaCuts",
+    "DlaEffects",
+    "DlaReview",
     "Evaluation",
     "FitQueue",
     "Forest",
@@ -84,6 +92,7 @@ __all__ = [
     "ResolutionBias",
     "Spectrum",
     "SyntheticModel",
+    "TailoredForest",
     "TrainingRun",
     "TrainingSet",
     "Transmissions",
@@ -97,6 +106,7 @@ __all__ = [
     "calibrate_tau_bias",
     "check_continua",
     "coadd",
+    "dla_effects",
     "download",
     "download_danforth",
     "download_desi",
@@ -104,6 +114,7 @@ __all__ = [
     "download_sdss",
     "evaluate",
     "extract_deltas",
+    "find_dlas",
     "fit_baselines",
     "fit_correction",
     "fit_nmf",
@@ -118,6 +129,7 @@ __all__ = [
     "mock_survey",
     "p1d_fft",
     "p1d_qmle",
+    "p1d_skewers",
     "paper_mix",
     "read_deltas",
     "read_spectra",
@@ -128,4 +140,5 @@ __all__ = [
     "to_specutils",
     "to_xspectrum1d",
     "transmission_deltas",
+    "with_exposures",
 ]

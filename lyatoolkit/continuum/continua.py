@@ -239,7 +239,7 @@ class Continua(Summarised, Mapping[Id, PredictedContinuum]):
         unusual = self.unusual
         if unusual:
             lines.append(f"{len(unusual):,} are unlike the training set (e.g. {unusual[0]})")
-        return lines + blinding_note(self.settings["blinding"])
+        return lines + self.settings.get("notes", []) + blinding_note(self.settings["blinding"])
 
 
 def merge_continua(runs: Sequence[Continua]) -> Continua:

@@ -121,6 +121,7 @@ def coadd(parts: Sequence[Spectrum], smooth_weights: int = 1) -> Spectrum:
         resolution=mean_resolution(resolutions, len(wave)),
         stored_continuum=stored if continuum_weight.any() else None,
         truth=None,
+        halves=None,
         meta={**parts[0].meta, **{name: inherited[name] for name in parts[0].labels}},
         notes=tuple(dict.fromkeys(notes)),
     )

@@ -81,6 +81,8 @@ class Spectrum:
         `flux_unit`, the `troughs` of broad absorption as pairs of velocities in km/s, and the `labels`.
     notes : tuple of str, optional
         What was done to it on the way in.
+    halves : array_like, optional
+        Two coadds of separate exposures, each as a row of flux and a row of `ivar`, for the cross-exposure power.
 
     Examples
     --------
@@ -100,6 +102,7 @@ class Spectrum:
     stored_continuum: Array | None = None
     meta: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    halves: Array | None = None
 
     def __post_init__(self) -> None:
         flux_unit = getattr(self.flux, "unit", None)
@@ -139,6 +142,8 @@ class Spectrum:
             if continuum.shape != wave.shape:
                 raise LyaError(f"stored_continuum has the shape {continuum.shape}, and the wavelengths {wave.shape}")
             clean["stored_continuum"] = continuum * factor
+        if self.halves is not None:
+            clean["halves"] = as_halves(self.halves, wave)
         for name, value in clean.items():
             object.__setattr__(self, name, value)  # the only way to set a field of a frozen dataclass
 
@@ -280,6 +285,15 @@ def as_redshift(value: Any) -> float | None:
     if z is not None and not REDSHIFT_LIMITS[0] < z < REDSHIFT_LIMITS[1]:
         raise Unusable(f"the redshift z = {z:g} is not possible")
     return z
+
+
+def as_halves(value: Any, wave: Array) -> Array:
+    """The argument `halves`, as half × (values, inverse variance) × pixel. What is not finite is masked."""
+    halves = arguments.numbers(value, "halves")
+    if halves.shape != (2, 2, len(wave)):
+        raise LyaError(f"halves must have the shape {(2, 2, len(wave))}, not {halves.shape}")
+    good = np.isfinite(halves).all(axis=1, keepdims=True) & (halves[:, 1:] > 0)
+    return halves if good.all() else np.where(good, halves, 0)
 
 
 def angstroms(wave: Any, name: str = "wave") -> Array:

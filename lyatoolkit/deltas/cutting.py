@@ -1,7 +1,7 @@
 """Cutting each spectrum's forest out, masked and ready for the survey's continuum fit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -28,6 +28,7 @@ class Quasar(NamedTuple):
     dec: float
     has_true_continuum: bool
     masks: list[str]
+    halves: Array | None  # masked, and still in units of flux
 
 
 class Cutouts(NamedTuple):
@@ -80,12 +81,19 @@ class Cutter:
             dec=_angle(spectrum, "dec"),
             has_true_continuum=is_true,
             masks=self.masks.used_on(spectrum),
+            halves=self._masked_halves(spectrum, pixels),
         )
         wave = spectrum.wave[pixels]
         rest = wave / (1 + z)
         low, high = self.rest_range
         x = np.log(rest / low) / np.log(high / low)  # the paper's Λ, from 0 to 1 across the forest
         return quasar, np.array([wave, rest, x, flux, ivar, shape])
+
+    def _masked_halves(self, spectrum: Spectrum, pixels: slice) -> Array | None:
+        if spectrum.halves is None:
+            return None
+        halves = [replace(spectrum, flux=flux, ivar=ivar, halves=None) for flux, ivar in spectrum.halves]
+        return np.array([self.masks.apply(half, pixels) for half in halves])
 
     def _require_good_data(self, spectrum: Spectrum, flux: Array, ivar: Array) -> None:
         if np.count_nonzero(ivar) < self.min_pixels:

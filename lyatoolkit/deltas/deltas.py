@@ -1,6 +1,7 @@
 """A sample of forests, and the ways to get one from files or from a list."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, Self
 
@@ -8,16 +9,20 @@ import numpy as np
 
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import LYA, Array, Curve, FilePath, Id
-from lyatoolkit.core.errors import Dropped, LyaError
+from lyatoolkit.core.errors import Dropped, LyaError, nothing_left
 from lyatoolkit.core.merging import joint_dropped, require_separate
-from lyatoolkit.core.provenance import tag
-from lyatoolkit.core.sample import Loader, Sample, first_repeat, pick
+from lyatoolkit.core.parallel import Client
+from lyatoolkit.core.provenance import provenance, tag
+from lyatoolkit.core.sample import Loader, Sample, first_repeat, pick, sort_out
+from lyatoolkit.core.spool import Spool, unspool
 from lyatoolkit.io.files import Paths
 
 from .forest import Forest
 from .labels import UNLABELLED, joint_settings, require_alike
+from .masks import Masks, as_masks
 from .mean_flux import as_mean_flux
 from .reading import DeltaIndex
+from .remasking import masked_forest
 from .survey_fit import SurveyFit
 from .writing import export_deltas, write_deltas
 
@@ -73,6 +78,46 @@ class Deltas(Sample[Forest]):
     def side_band(self) -> bool:
         """Whether they lie redward of Lyα, where only metals absorb."""
         return self.settings["side_band"]
+
+    def masked(self, masks: Masks | str, client: Client = None) -> "Deltas":
+        """Mask deltas that are extracted already, such as another code's.
+
+        A damped absorber's wings are divided out, unless its core was masked before. Where a continuum was fitted
+        to absorption that is now masked, its level and slope are fitted again.
+
+        Parameters
+        ----------
+        masks : Masks, "DESI" or "SDSS"
+            What to leave out. Deltas do not name their instrument, so `Masks(lines=...)` must, for lines to be masked.
+        client : distributed.Client, optional
+            A dask client. By default the local cores are used.
+
+        Returns
+        -------
+        Deltas
+            The masked forests, with the same labels. Any with hardly a pixel left are in `dropped`.
+        """
+        if masks is None:
+            raise arguments.wrong(masks, "masks", '"DESI", "SDSS" or a Masks, such as Masks(dlas="dlas.fits")')
+        masks = as_masks(masks)
+        refit = self.settings["continuum"] not in ("true", "supplied")
+        had_dlas = any(line.startswith("DLAs masked") for line in self.settings["masks"])
+        step = partial(masked_forest, masks=masks, refit=refit, had_dlas=had_dlas)
+        forests: Spool[list[Forest]] = Spool()
+        ids: list[Id] = []
+        breaks, dropped, used = [], list(self.dropped), []
+        for kept, left_out in self.map(partial(sort_out, step), "Masking", client):
+            dropped += left_out
+            if kept:
+                forests.append([forest for forest, _ in kept])
+                breaks.append(len(ids))
+                ids += [forest.id for forest, _ in kept]
+                used += [name for _, names in kept for name in names]
+        if not ids:
+            raise nothing_left("forest has any pixels after masking", dropped)
+        settings = self.settings | provenance(self.settings, masks=masks.report(used))
+        load = partial(_load_with_settings, partial(unspool, forests, breaks), settings)
+        return Deltas(ids, load, settings, fit=self.fit, breaks=breaks, dropped=dropped)
 
     def mean_continuum(self, mean_flux: Curve | float) -> tuple[Array, Array]:
         """Find the median shape of the continua that span the whole rest range.
@@ -230,6 +275,10 @@ def merge_deltas(runs: Sequence[Deltas]) -> Deltas:
         dropped=joint_dropped(run.dropped for run in runs),
         portable=all(run.portable for run in runs),
     )
+
+
+def _load_with_settings(load: Loader[Forest], settings: Mapping[str, Any], positions: Sequence[int]) -> list[Forest]:
+    return [replace(forest, settings=settings) for forest in load(positions)]
 
 
 def _unchanged(forest: Forest) -> Forest:

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
+
 from lyatoolkit.continuum.supplied import SuppliedContinua, as_continua, continua_for, continua_settings
 from lyatoolkit.core import arguments
-from lyatoolkit.core.constants import LYA, Curve, Id, Settings
+from lyatoolkit.core.constants import LYA, Array, Curve, Id, Settings
 from lyatoolkit.core.errors import Dropped, LyaError, nothing_left
 from lyatoolkit.core.parallel import Client
 from lyatoolkit.core.provenance import provenance
+from lyatoolkit.core.resample import ratio
 from lyatoolkit.core.sample import Spectra, as_sample
 from lyatoolkit.core.spool import Spool, unspool
 
@@ -86,6 +89,8 @@ def extract_deltas(
     >>> deltas.settings["continuum"]
     'fitted'
     """
+    if isinstance(spectra, Deltas):
+        raise LyaError("spectra must be spectra, but these are deltas already. To mask them, use deltas.masked(masks).")
     sample = as_sample(spectra)
     continua = None if continua is None else as_continua(continua)
     constant_weights = arguments.flag(constant_weights, "constant_weights")
@@ -206,6 +211,14 @@ def _forests(pixels: ForestPixels, quasars: Sequence[Quasar], fit: SurveyFit, se
             ra=quasar.ra,
             dec=quasar.dec,
             settings=settings,
+            halves=None
+            if quasar.halves is None
+            else _as_fluctuations(quasar.halves, expected_flux[own], ivar[own] > 0),
         )
         forests.append(forest)
     return forests
+
+
+def _as_fluctuations(halves: Array, expected_flux: Array, good: Array) -> Array:
+    flux, ivar = halves[:, 0], halves[:, 1]
+    return good * np.stack([ratio(flux, expected_flux) - 1, ivar * expected_flux**2], axis=1)

@@ -10,7 +10,7 @@ from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import LYA, Array, Id
 from lyatoolkit.core.errors import LyaError
 from lyatoolkit.core.resolution import Resolution, as_resolution
-from lyatoolkit.core.spectrum import angstroms
+from lyatoolkit.core.spectrum import angstroms, as_halves
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +47,8 @@ class Forest:
         Tells apart the forests of one quasar, where a file keeps its arms or exposures separate.
     settings : mapping, optional
         How it was extracted, with its labels: the `settings` of the `Deltas` that it belongs to.
+    halves : array_like, optional
+        For two coadds of separate exposures, a row of δ and a row of `ivar` each.
     """
 
     id: Id
@@ -64,6 +66,7 @@ class Forest:
     stated_snr: float | None = None
     arm: str = ""
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    halves: Array | None = None
 
     def __post_init__(self) -> None:
         wave = angstroms(self.wave)
@@ -87,6 +90,8 @@ class Forest:
             )
         if self.difference is not None:
             clean["difference"] = _on_pixels(self.difference, "difference", wave)
+        if self.halves is not None:
+            clean["halves"] = as_halves(self.halves, wave)
         if self.stated_snr is not None:
             clean["stated_snr"] = arguments.number(self.stated_snr, "stated_snr")
         arguments.instance(self.settings, "settings", Mapping, "a dictionary")  # type: ignore[type-abstract]

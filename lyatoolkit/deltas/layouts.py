@@ -17,6 +17,7 @@ from .forest import Forest
 
 ID_KEYS = ("LOS_ID", "TARGETID", "THING_ID")
 DELTA_NAMES = {"DELTA", "DELTA_BLIND"}
+HALVES = ("DELTA_A", "IVAR_A", "DELTA_B", "IVAR_B")  # our own columns
 
 
 def has_image_layout(hdus: fits.HDUList) -> bool:
@@ -78,6 +79,7 @@ def _forest(data: Mapping[str, Array], facts: Mapping[str, Any], arm: str, setti
         stated_snr=stated_snr if np.isfinite(stated_snr) else None,
         arm=arm,
         settings=settings,
+        halves=np.reshape([data[name] for name in HALVES], (2, 2, -1)) if data.keys() >= set(HALVES) else None,
     )
 
 

@@ -11,7 +11,7 @@ from astropy.table import Table
 
 from lyatoolkit import published
 from lyatoolkit.core import arguments
-from lyatoolkit.core.constants import Array, FilePath
+from lyatoolkit.core.constants import LYA, Array, FilePath
 from lyatoolkit.core.cuts import require_clean_quasar
 from lyatoolkit.core.foreign import as_spectrum
 from lyatoolkit.core.provenance import source_name, tag
@@ -20,10 +20,13 @@ from lyatoolkit.io.absorbers import AbsorberCatalog, read_bals
 from lyatoolkit.io.dlas import RECOMMENDED, DlaCuts, read_dlas, without_repeats
 from lyatoolkit.io.line_lists import read_lines
 from lyatoolkit.physics.absorbers import hcd_transmission, trough_ranges
+from lyatoolkit.physics.lines import AIRGLOW, GALACTIC
 
 MAX_ABSORPTION = 0.2  # a damped absorber is masked beyond this, and divided out short of it
 INSTRUMENTS = ("DESI", "SDSS")
 NO_RANGES = np.empty((0, 2))
+GALACTIC_TROUGH = 25  # Å to each side of the Milky Way's own damped Lyα
+GALACTIC_LINE = 0.5  # Å to each side of its metal lines
 
 
 class Masks:
@@ -33,7 +36,8 @@ class Masks:
     ----------
     lines : {"auto", "DESI", "SDSS"}, path or None, default "auto"
         Sky and Galactic lines: a shipped list, a file in picca's layout, or none. "auto" takes the list of each
-        spectrum's instrument, and none for a mock that has no sky lines.
+        spectrum's instrument, and none for a mock that has no sky lines. In the far ultraviolet it masks the airglow
+        and the Milky Way's lines.
     dlas : path or Table, optional
         Damped absorbers: ids, `Z_DLA` and `NHI`. Each is masked where it absorbs over 20% of the light.
     bals : path or Table, optional
@@ -225,6 +229,8 @@ class Masks:
         if self._own_lines is not None:
             return self._own_lines
         instrument = self.lines
+        if instrument == "auto" and spectrum.wave[0] < GALACTIC[-1][1]:
+            return _ultraviolet_lines()
         if instrument == "auto":
             has_sky_lines = spectrum.meta.get("sky_lines", not spectrum.simulated)
             instrument = spectrum.meta.get("instrument") if has_sky_lines else None
@@ -244,3 +250,10 @@ def as_masks(masks: Masks | str | None) -> Masks:
 def _shipped_lines(instrument: str) -> dict[str, Array]:
     table = published.table(f"lines_{instrument.lower()}")
     return {"OBS": np.column_stack([table["low"], table["high"]])}
+
+
+@cache
+def _ultraviolet_lines() -> dict[str, Array]:
+    """The airglow and the Milky Way's absorption, which any spectrum from space has."""
+    lines = [(wave - GALACTIC_LINE, wave + GALACTIC_LINE) for _, wave in GALACTIC]
+    return {"OBS": np.array([*AIRGLOW.values(), *lines, (LYA - GALACTIC_TROUGH, LYA + GALACTIC_TROUGH)])}

@@ -20,6 +20,7 @@ from lyatoolkit.core.sample import Sample
 from lyatoolkit.core.storage import replacing, result_header
 
 from .forest import Forest
+from .layouts import HALVES
 
 PER_FILE = 500
 OURSELVES = "lyatoolkit"
@@ -97,6 +98,8 @@ def _columns(forest: Forest, grid: RegularGrid, blinded: bool, wrapped: bool) ->
         data["IVAR"] = forest.ivar
     if forest.difference is not None:
         data["DIFF"] = forest.difference
+    if forest.halves is not None:
+        data |= dict(zip(HALVES, forest.halves.reshape(len(HALVES), -1), strict=True))
     if forest.continuum is not None:
         if forest.continuum.shape != forest.wave.shape:
             raise LyaError(f"The continuum of {forest.id!r} is not on its wavelengths.")

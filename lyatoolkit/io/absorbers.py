@@ -56,6 +56,8 @@ class AbsorberCatalog:
         if not keys.keys() & SURVEY_IDS:  # no reader has said what kind of id it has
             keys["names"] = (spectrum.id, *keys.get("names", ()))
             keys |= dict.fromkeys(SURVEY_IDS if isinstance(spectrum.id, int) else (), spectrum.id)
+        elif isinstance(spectrum.id, int):
+            keys.setdefault("targetid", spectrum.id)  # as find_dlas lists the ids of any survey
         return self.absorbers.in_rows(sorted(set(self.matcher.by_identity(keys) or self.matcher.by_position(keys))))
 
 

@@ -34,6 +34,7 @@ class SurveyFile:
     reader: ModuleType
     hdus: HDUList
     path: Path
+    exposures: bool
 
     def targets(self) -> list[Target]:
         """The objects in the file."""
@@ -41,7 +42,7 @@ class SurveyFile:
 
     def pixels(self, wanted: Sequence[Target]) -> list[Pixels]:
         """The pixels of some of those objects."""
-        return self.reader.pixels(self.hdus, self.path, wanted)
+        return self.reader.pixels(self.hdus, self.path, wanted, self.exposures)
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def _fits_file(hdus: HDUList, path: Path, keywords: Keywords) -> SurveyFile | Ot
         if survey.recognises(hdus):
             if keywords.given():
                 raise LyaError(f"is a survey's file, whose layout is fixed: leave out {', '.join(keywords.given())}")
-            return SurveyFile(survey, hdus, path)
+            return SurveyFile(survey, hdus, path, keywords.exposures)
     return OtherFile(_reader_for(hdus, path, keywords).held(hdus, path, keywords), hdus, keywords)
 
 

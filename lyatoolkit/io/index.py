@@ -28,6 +28,7 @@ from .sketch import Sketch
 from .target import Pixels, Source, Target
 
 ALL_MASKED = "every pixel is masked or has an invalid flux or error"
+NO_EXPOSURES = "it has no two exposures, as DESI's spectra- files and SDSS's full spec- files do"
 
 
 def index_files(
@@ -110,10 +111,12 @@ def _survey_file(path: Path, catalog: Catalog | None, keywords: Keywords) -> tup
         for start in range(0, len(wanted), BATCH_SIZE):
             batch = wanted[start : start + BATCH_SIZE]
             for (target, row), pixels in zip(batch, file.pixels([target for target, _ in batch]), strict=True):
-                if pixels.spectrum.good.any():
-                    sources.append(_source(stamp, target, row, pixels))
-                else:
+                if not pixels.spectrum.good.any():
                     dropped.append(Dropped(target.id, ALL_MASKED))
+                elif keywords.exposures and pixels.spectrum.halves is None:
+                    dropped.append(Dropped(target.id, NO_EXPOSURES))
+                else:
+                    sources.append(_source(stamp, target, row, pixels))
     return sources, dropped
 
 

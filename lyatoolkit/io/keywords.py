@@ -23,9 +23,10 @@ class Keywords:
     wave_unit: str | None = None
     flux_unit: str | None = None
     air: bool | None = None
+    exposures: bool = False
 
     @classmethod
-    def checked(cls, *, columns: Any, extension: Any, wave_unit: Any, flux_unit: Any, air: Any) -> Self:
+    def checked(cls, *, columns: Any, extension: Any, wave_unit: Any, flux_unit: Any, air: Any, exposures: Any) -> Self:
         """The same from a user's arguments."""
         expected = 'a dictionary such as {"wave": "LAMBDA", "flux": 1}'
         given = {} if columns is None else arguments.instance(columns, "columns", Mapping, expected)  # type: ignore[type-abstract]
@@ -38,11 +39,12 @@ class Keywords:
             wave_unit=None if wave_unit is None else _wave_unit(wave_unit),
             flux_unit=None if flux_unit is None else _flux_unit(flux_unit),
             air=None if air is None else arguments.flag(air, "air"),
+            exposures=arguments.flag(exposures, "exposures"),
         )
 
     def given(self) -> dict[str, Any]:
-        """Those that the user gave, by name."""
-        return {name: value for name, value in vars(self).items() if value is not None and value != {}}
+        """Those on the layout that the user gave, by name."""
+        return {name: value for name, value in vars(self).items() if value not in (None, {}) and name != "exposures"}
 
 
 def _name_or_number(value: Any, name: str) -> str | int:

@@ -32,18 +32,21 @@ def error_file(path: Path) -> Path | None:
     return None
 
 
-def worth_reading(files: Sequence[Path]) -> tuple[list[Path], list[str]]:
+def worth_reading(files: Sequence[Path], exposures: bool = False) -> tuple[list[Path], list[str]]:
     """The files that may hold spectra of their own, and a note for each kind of other. Some file always stays."""
     all_files, errors = set(files), set(map(error_file, files))
+    wanted, unwanted = ("spectra", "coadd") if exposures else ("coadd", "spectra")  # of DESI's two kinds of file
     others = defaultdict(list)
     for path in files:
-        coadd = path.with_name(re.sub(r"^spectra-(.*?)(\.gz)?$", r"coadd-\1", path.name))
+        instead = path.with_name(re.sub(rf"^{unwanted}-(.*?)(\.gz)?$", rf"{wanted}-\1", path.name))
         if NO_SPECTRA.fullmatch(path.name) or path in errors:
             others["no spectrum of its own"].append(path)
         elif CALIBRATION.fullmatch(path.name):
             others["a calibration of the HSLA, at lifetime position 0"].append(path)
-        elif coadd != path and {coadd, coadd.with_name(f"{coadd.name}.gz")} & all_files:
-            others["single exposures, whose coadd is read"].append(path)
+        elif instead != path and {instead, instead.with_name(f"{instead.name}.gz")} & all_files:
+            others[
+                "a coadd, whose exposures are read" if exposures else "single exposures, whose coadd is read"
+            ].append(path)
 
     left_out = {path for paths in others.values() for path in paths}
     if left_out == all_files:

@@ -20,7 +20,7 @@ from lyatoolkit.physics.dust import map_name
 from .catalog import read_catalog
 from .files import MOST_NAMED, Paths, as_paths, list_files, named
 from .formats import SUFFIXES, open_spectra
-from .index import ALL_MASKED, index_files, labelled, load_spectra, with_dust
+from .index import ALL_MASKED, NO_EXPOSURES, index_files, labelled, load_spectra, with_dust
 from .keywords import Keywords
 from .passed_over import worth_reading
 from .target import Target
@@ -36,6 +36,7 @@ def read_spectrum(
     wave_unit: str | u.UnitBase | None = None,
     flux_unit: str | u.UnitBase | None = None,
     air: bool | None = None,
+    exposures: bool = False,
 ) -> Spectrum:
     """Read one spectrum from a file.
 
@@ -62,6 +63,9 @@ def read_spectrum(
         The unit of the flux and its error, such as "mJy".
     air : bool, optional
         Whether the wavelengths are in air. Those of a file that does not say are taken to be in vacuum.
+    exposures : bool, default False
+        Whether to read the single exposures too, as `halves` for the cross-exposure power. DESI's `spectra-` files
+        and SDSS's full `spec-` files have them.
 
     Returns
     -------
@@ -79,12 +83,16 @@ def read_spectrum(
     path = arguments.path(path)
     given_facts = {} if z is None else {"z": as_redshift(z)}
     id = None if id is None else arguments.object_id(id)
-    keywords = Keywords.checked(columns=columns, extension=extension, wave_unit=wave_unit, flux_unit=flux_unit, air=air)
+    keywords = Keywords.checked(
+        columns=columns, extension=extension, wave_unit=wave_unit, flux_unit=flux_unit, air=air, exposures=exposures
+    )
     with open_spectra(path, keywords) as file:
         target = _chosen(file.targets(), id).with_facts(given_facts)
         (pixels,) = file.pixels([target])
         if not pixels.spectrum.good.any():
             raise LyaError(ALL_MASKED)
+        if keywords.exposures and pixels.spectrum.halves is None:
+            raise LyaError(NO_EXPOSURES)
         inputs = [f"a spectrum in {path.absolute()} {_tag_of([target], [pixels.checksum], keywords)}"]
         return with_dust(labelled(pixels.spectrum, target, path, inputs))
 
@@ -98,6 +106,7 @@ def read_spectra(
     wave_unit: str | u.UnitBase | None = None,
     flux_unit: str | u.UnitBase | None = None,
     air: bool | None = None,
+    exposures: bool = False,
 ) -> Sample[Spectrum]:
     """Read the spectra in any number of files, without holding them all in memory.
 
@@ -124,6 +133,9 @@ def read_spectra(
         The unit of the flux and its error, such as "mJy".
     air : bool, optional
         Whether the wavelengths are in air. Those of a file that does not say are taken to be in vacuum.
+    exposures : bool, default False
+        Whether to read the single exposures too, as `halves` for the cross-exposure power. DESI's `spectra-` files
+        and SDSS's full `spec-` files have them.
 
     Returns
     -------
@@ -140,12 +152,14 @@ def read_spectra(
     """
     given = as_paths(paths)
     catalog = None if catalog is None else arguments.table_or_path(catalog, "catalog")
-    keywords = Keywords.checked(columns=columns, extension=extension, wave_unit=wave_unit, flux_unit=flux_unit, air=air)
+    keywords = Keywords.checked(
+        columns=columns, extension=extension, wave_unit=wave_unit, flux_unit=flux_unit, air=air, exposures=exposures
+    )
     files = list_files(given, SUFFIXES)
     if isinstance(catalog, Path):  # it may lie among the spectra
         catalog = catalog.absolute()
         files = [file for file in files if file != catalog]
-    files, passed_over = worth_reading(files)
+    files, passed_over = worth_reading(files, keywords.exposures)
     known = None if catalog is None else read_catalog(catalog)
     objects, dropped = index_files(files, known, keywords)
 

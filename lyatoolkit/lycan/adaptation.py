@@ -83,13 +83,17 @@ class Adaptation(Summarised):
         return np.exp(self.weights[-1, 0] @ SPREADING)
 
     def summary(self) -> list[str]:
-        factors = ", ".join(f"{factor:.2f}" for factor in self.settings["error_factors"]["factor"])
-        return [
-            f"Adapted to {self.settings['quasars']:,} forests{simulated_label(self.settings['simulated'])}",
-            f"the mean continuum changes by up to {np.abs(self.mean_change - 1).max():.1%}",
-            f"its errors are multiplied by {factors}, from the smallest to the largest",
-            *blinding_note(self.settings["blinding"]),
-        ]
+        count, factors = self.settings["quasars"], self.settings["error_factors"]["factor"]
+        lines = [f"Adapted to {count:,} forest{'s' * (count != 1)}{simulated_label(self.settings['simulated'])}"]
+        if not self.weights.any():
+            lines.append("they show no clear error of the base model, so its continua stay as they are")
+        else:
+            lines.append(f"the average quasar's continuum changes by up to {np.abs(self.mean_change - 1).max():.1%}")
+        span = " to ".join(dict.fromkeys(f"{factor:.2f}" for factor in (min(factors), max(factors))))
+        lines.append(f"the forests ask for a factor of {span} on the error bars")
+        if len(self.table):
+            lines.append("tau_relative is a smooth curve, so its rows and their errors go together")
+        return lines + blinding_note(self.settings["blinding"])
 
 
 def learn(lessons: Lessons, modes: Array, settings: Settings, dropped: Sequence[Dropped]) -> Adaptation:
@@ -114,13 +118,25 @@ def learn(lessons: Lessons, modes: Array, settings: Settings, dropped: Sequence[
 
 def corrected(adaptation: Adaptation, batch: Batch, base: Prediction, folds: Array) -> Prediction:
     """A base model's prediction, corrected by the fit without each quasar's fold. Fold −1 takes that of all."""
-    low, high = adaptation.settings["z_range"]
-    holds = ((batch.z >= low) & (batch.z <= high))[:, None]
+    holds = _holds_at(adaptation, batch.z)[:, None]
     components = _components(traits(batch, base.continua), adaptation.centre, adaptation.directions, adaptation.limits)
     correction = np.einsum("qt,qtb->qb", components, adaptation.weights[folds])
     errors = rescaled(base.errors, correction, adaptation.settings["error_factors"])
+    # Mocks cannot vouch for smaller errors of real quasars, nor real quasars for those of mocks.
+    is_foreign = (batch.mock != adaptation.settings["simulated"])[:, None]
+    errors = np.where(is_foreign, np.hypot(base.errors, correction @ SPREADING), errors)
     continua = base.continua * np.exp(holds * correction @ SPREADING)
     return Prediction(continua, np.where(holds, errors, base.errors), base.unusual)
+
+
+def notes_on_use(adaptation: Adaptation, z: Array, simulated: bool) -> list[str]:
+    """What to say of continua that were predicted for quasars unlike those that taught the model."""
+    outside = np.count_nonzero(~_holds_at(adaptation, z))
+    notes = [f"{outside:,} lie outside the redshifts that taught the model, and are not adapted"] if outside else []
+    if outside < len(z) and simulated != adaptation.settings["simulated"]:
+        taught, used = ("real", "simulated") if simulated else ("simulated", "real")
+        notes.append(f"the model was adapted to {taught} spectra and these are {used}: adapt it to these instead")
+    return notes
 
 
 def stored_parts(adaptation: Adaptation) -> dict[str, Any]:
@@ -135,6 +151,11 @@ def from_stored(stored: Stored) -> Adaptation | None:
     parts = {name: stored.parts[f"adapted_{name}"] for name in PARTS}
     _formatted(parts["table"])
     return Adaptation(**parts, settings=stored.settings["adaptation"], dropped=stored.dropped)
+
+
+def _holds_at(adaptation: Adaptation, z: Array) -> Array:
+    low, high = adaptation.settings["z_range"]
+    return (z >= low) & (z <= high)
 
 
 def _components(traits: Array, centre: Array, directions: Array, limits: Array) -> Array:
@@ -161,7 +182,7 @@ def _relative_tau(fit: ForestFit, lessons: Lessons) -> Table:
     variance = covariance.diagonal() + covariance[pivot, pivot] - 2 * covariance[pivot]
     columns = {"tau_relative": fit.tau - fit.tau[pivot], "error": np.sqrt(np.maximum(variance, 0)), "quasars": quasars}
     table = Table({"z": fit.z.round(6)} | columns)
-    return _formatted(table[(quasars >= FEWEST_FOR_TAU) & covariance.any()])
+    return _formatted(table[(quasars >= FEWEST_FOR_TAU) & (fit.z >= 0) & covariance.any()])
 
 
 def _formatted(table: Table) -> Table:

@@ -1,15 +1,14 @@
 """What a validation set shows of a network's errors, and of the red sides that it can be trusted on."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from lyatoolkit.continuum.restframe import RED_WAVE, REST_WAVE, on_red_grid, red_snr
-from lyatoolkit.core.constants import Array
+from lyatoolkit.core.constants import ONE_SIGMA, Array
 from lyatoolkit.core.resample import ratio
 
-from .network import ONE_SIGMA
 from .training_set import TROUBLED, TrainingSet
 
 SNR_BINS = 8
@@ -78,10 +77,15 @@ class Calibration:
     @classmethod
     def from_parts(cls, parts: dict[str, Array]) -> Self:
         """The calibration among the parts of a model's file."""
-        limits = {name: float(parts[name][0]) for name in ("misfit_limit", "lost_limit") if name in parts}
-        arrays = {name: parts[name] for name in ("snr", "scatter", "modes", "typical", "spread") if name in parts}
-        fields: dict[str, Any] = {**limits, **arrays}
-        return cls(**fields)
+        return cls(
+            snr=parts["snr"],
+            scatter=parts["scatter"],
+            modes=parts["modes"],
+            misfit_limit=float(parts["misfit_limit"][0]),
+            lost_limit=float(parts["lost_limit"][0]) if "lost_limit" in parts else None,
+            typical=parts.get("typical"),
+            spread=parts.get("spread"),
+        )
 
     def parts(self) -> dict[str, Array]:
         """Its arrays, for a file."""

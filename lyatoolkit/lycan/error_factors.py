@@ -5,10 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from lyatoolkit.continuum.restframe import FOREST, REST_WAVE
-from lyatoolkit.core.constants import Array
+from lyatoolkit.core.constants import ONE_SIGMA, Array
 
 from .encoding import DISTANT
-from .network import ONE_SIGMA
 
 SNR_GROUPS = 5
 RED = REST_WAVE > 1230

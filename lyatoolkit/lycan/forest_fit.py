@@ -23,7 +23,7 @@ TRAIT_PARTS = ((100, 1.0), (15, 0.35))
 # Its overall size is the smallest of these that the data do not clearly reject.
 SHAPE_SIZES = (0.0, 0.005, 0.01, 0.02, 0.04, 0.08)  # in ln continuum
 TRAIT_SIZES = (0.0, 0.015, 0.03, 0.06, 0.12, 0.25, 0.5)  # in ln continuum, for a trait of 1
-CLEAR = 1.0  # in ln evidence
+CLEAR = 3.0  # in ln evidence
 FAINTEST_MODE = 1e-7  # of the variance of a prior's first
 
 # The prior on τ: any constant, any multiple of a power law of nearly this slope, and small smooth departures.
@@ -36,6 +36,7 @@ LEAST_VARIANCE = 0.01**2
 MEDIAN_CHI2 = 0.455  # of one degree of freedom
 DEEPEST, HIGHEST = -3.5, 5.0  # σ; a bin beyond these holds a damped absorber, a trough or a spike
 WILDEST_LEVEL = 4.5  # σ
+PRIOR_QUASARS = 20  # what the base model's own errors are worth
 
 
 class ForestFit(NamedTuple):
@@ -89,7 +90,7 @@ def residuals_of(fit: ForestFit, lessons: Lessons, reject: bool = True) -> Resid
     level_weight = weight.sum(axis=1)
     level = np.sum(weight * values, axis=1) / np.maximum(level_weight, 1)
     level_noise = 1 / np.maximum(level_weight, 1)
-    level_variance = _excess_variance(level**2, level_noise, np.ones(len(level)))
+    level_variance = _level_variance(level, level_noise, lessons.error)
     if reject:
         pulls = (values - level[:, None]) * np.sqrt(weight)
         is_deep = np.pad(pulls < DEEPEST, [(0, 0), (1, 1)])
@@ -99,19 +100,23 @@ def residuals_of(fit: ForestFit, lessons: Lessons, reject: bool = True) -> Resid
     return Residuals(values, weight, level_variance)
 
 
+def _level_variance(level: Array, noise: Array, claimed: Array) -> float:
+    """That of the continua's errors, with its long tails. A small sample leans on what the base model claims."""
+    prior = float(np.median(claimed)) ** 2
+    weight = (prior / (prior + noise)) ** 2
+    excess = np.minimum(level**2, WILDEST_LEVEL**2 * (prior + noise)) - noise
+    return max(float((weight @ excess + PRIOR_QUASARS * prior) / (weight.sum() + PRIOR_QUASARS)), LEAST_VARIANCE)
+
+
 def _forest_variance(values: Array, noise: Array, growth: Array) -> float:
-    """That of δ in a bin, from the steps between neighbours, to which a smooth continuum hardly adds."""
+    """That of δ in a bin, from the median step between neighbours, to which a smooth continuum hardly adds."""
     step_noise = (noise[:, 1:] + noise[:, :-1]) / 2
     both = np.isfinite(step_noise)
-    return _excess_variance(np.diff(values)[both] ** 2 / 2, step_noise[both], growth[:, 1:][both])
-
-
-def _excess_variance(squares: Array, noise: Array, growth: Array) -> float:
-    """The variance which, times `growth` and added to the `noise`, leaves half of the `squares` above the median."""
-    if not len(squares):
+    if not both.any():
         return LEAST_VARIANCE
-    quieter = noise <= np.median(noise)
-    return max(float(np.median((squares / MEDIAN_CHI2 - noise)[quieter] / growth[quieter])), LEAST_VARIANCE)
+    quieter = step_noise <= np.median(step_noise[both])
+    excess = np.diff(values)[quieter] ** 2 / 2 / MEDIAN_CHI2 - step_noise[quieter]
+    return max(float(np.median(excess / growth[:, 1:][quieter])), LEAST_VARIANCE)
 
 
 def _step(fit: ForestFit, lessons: Lessons, sizes: list[tuple[float, float]], reject: bool) -> tuple[ForestFit, float]:

@@ -11,7 +11,7 @@ import numpy as np
 from lyatoolkit.continuum.continua import Continua, PredictedContinuum
 from lyatoolkit.continuum.restframe import FOREST, red_snr
 from lyatoolkit.core import arguments
-from lyatoolkit.core.constants import Array, FilePath, Id, Settings
+from lyatoolkit.core.constants import ONE_SIGMA, Array, FilePath, Id, Settings
 from lyatoolkit.core.errors import Dropped, LyaError, nothing_left
 from lyatoolkit.core.file_access import blaming
 from lyatoolkit.core.parallel import Client
@@ -21,13 +21,13 @@ from lyatoolkit.core.storage import Stored
 from lyatoolkit.deltas.masks import Masks, as_masks
 from lyatoolkit.published import DATA
 
-from .adaptation import Adaptation, corrected, from_stored, learn, stored_parts
+from .adaptation import Adaptation, corrected, from_stored, learn, notes_on_use, stored_parts
 from .backend import numbered, run_network, unnumbered
 from .calibration import Calibration
 from .checks import as_far, as_red_sides
 from .error_factors import factors_at, populations
 from .lessons import fold_of, gather_lessons
-from .network import ARCHITECTURES, ONE_SIGMA, Architecture
+from .network import ARCHITECTURES, Architecture
 from .prediction import Batch, Prediction, Seen, see
 from .training_set import TrainingSet, as_training_set
 
@@ -130,13 +130,17 @@ class LyCAN:
         if not members:
             raise nothing_left("spectrum suits LyCAN", dropped)
         settings = provenance(sample.settings, model=self.description) | {"tau_bias": self.card.get("tau_bias")}
+        if self.adaptation is not None:
+            z = np.array([member.z for member in members.values()])
+            settings["notes"] = notes_on_use(self.adaptation, z, sample.simulated)
         return Continua(members, settings, dropped)
 
     def adapted(self, spectra: Spectra, masks: Masks | str | None = None, client: Client = None) -> Self:
         """Learn from a survey's own forests how their continua follow the red side.
 
         Each forest is its continuum, times a mean transmission that depends on redshift alone, times noise. So many
-        forests teach all but one overall factor, which stays this model's. A small sample changes the model little.
+        forests teach all but one overall factor, which stays this model's. It changes only as far as the forests
+        clearly ask.
         No quasar's own forest enters its continuum, as long as it keeps its id.
 
         Parameters

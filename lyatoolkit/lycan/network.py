@@ -11,14 +11,13 @@ import numpy as np
 
 from lyatoolkit.continuum.restframe import FOREST, RED_WAVE, REST_WAVE, bridge_gaps
 from lyatoolkit.core import arguments
-from lyatoolkit.core.constants import Array
+from lyatoolkit.core.constants import ONE_SIGMA, Array
 from lyatoolkit.core.errors import LyaError
 
 from .backend import initialisers, load_keras
 from .checks import whole_numbers
 from .encoding import FAR_INPUTS, INPUTS, far_inputs, noise_aware_inputs
 
-ONE_SIGMA = 0.6827
 MOST_LAYERS = 15
 
 # The paper's network.

@@ -15,14 +15,14 @@ from lyatoolkit.core.errors import LyaError
 from lyatoolkit.core.sample import Spectra, as_sample
 from lyatoolkit.core.streams import stream
 from lyatoolkit.cos.library import shipped_library
+from lyatoolkit.mocks.families import SCORED, SCORED_FOREST, Family
+from lyatoolkit.mocks.real_continua import Source
 from lyatoolkit.mocks.survey import mock_survey
 from lyatoolkit.tau.optical_depth import Z_EDGES
 
 from .error_factors import measure_factors
-from .families import SCORED, SCORED_FOREST, Family
 from .model import LyCAN
 from .prediction import Batch
-from .real_continua import Source
 from .synthetic import FAINTEST
 from .training_set import TrainingSet
 from .varied import VariedSpectra

@@ -13,13 +13,13 @@ from lyatoolkit.core.constants import Array
 from lyatoolkit.core.provenance import provenance
 from lyatoolkit.core.streams import stream
 from lyatoolkit.cos.library import ContinuumLibrary
+from lyatoolkit.mocks.families import Family
 from lyatoolkit.mocks.quasars import draw_quasar, draw_redshift_and_magnitude
+from lyatoolkit.mocks.real_continua import RealContinua, sdss_continua
 from lyatoolkit.mocks.recipe import Z_RANGE
 from lyatoolkit.mocks.survey import mock_survey
 
 from .blemishes import Blemishes, observed, with_gaps
-from .families import Family
-from .real_continua import RealContinua, sdss_continua
 from .synthetic import SyntheticModel
 from .training_set import TrainingSet
 

@@ -110,9 +110,18 @@ class ContinuumCheck(Summarised):
         return [
             f"Continua checked on {whole['quasars']:,} quasars{simulated_label(self.settings['simulated'])}",
             f"the forests' levels scatter by {whole['scatter']:.1%}; {explained}",
-            f"their median is {whole['level']:.2f}, for {self.settings['mean_flux']}",
+            *self._without_unusual(),
+            f"their median is {whole['level']:.2f}, for {self.settings['mean_flux']}: these continua give a τ_eff "
+            f"that is {abs(np.log(whole['level'])):.2f} {'lower' if whole['level'] > 1 else 'higher'}",
             *blinding_note(self.settings["blinding"]),
         ]
+
+    def _without_unusual(self) -> list[str]:
+        usual = self.quasars[~self.quasars["unusual"]]
+        if len(usual) in (0, len(self.quasars)):
+            return []
+        scatter = _statistics(usual)["scatter"]
+        return [f"without the {len(self.quasars) - len(usual):,} that their model flags, they scatter by {scatter:.1%}"]
 
 
 def check_continua(

@@ -4,16 +4,19 @@ from functools import cache
 
 import numpy as np
 
-from lyatoolkit.core.constants import LYA, Array
-from lyatoolkit.physics.absorbers import BAL_LINES, hcd_transmission, trough_ranges
+from lyatoolkit.core.constants import C_KMS, LYA, Array
+from lyatoolkit.physics.absorbers import (
+    BAL_LINES,
+    LOG_COLUMN_RANGE,
+    hcd_transmission,
+    incidence,
+    log_column_density,
+    trough_ranges,
+)
+
+from .cells import CELL, CELLS_PER_PEAK
 
 LOWEST_Z = 1.8  # an absorber further blue leaves nothing on the detector
-# log₁₀ f(N, X) at z = 2.4 (Prochaska et al. 2014).
-COLUMN_DENSITIES = {
-    19.0: -20.330, 19.5: -20.759, 20.0: -21.283, 20.3: -21.674, 20.5: -21.969,
-    21.0: -22.821, 21.5: -23.945, 22.0: -25.502, 22.5: -27.422,
-}  # fmt: skip
-LOG_COLUMN_RANGE = (19.5, 22.5)
 
 BAL_SHARE = 0.16
 MOST_TROUGHS = 3
@@ -30,11 +33,6 @@ METALS = {1206.50: 0.012, 1193.29: 0.003, 1190.42: 0.002, 1260.42: 0.002}
 DARKEST = 1e-6  # a lower transmission counts as this, so that its optical depth is finite
 
 
-def incidence(z: Array) -> Array:
-    """High-column-density systems for each unit of redshift."""
-    return 0.96 * np.exp(-7 / z**2)
-
-
 def draw_hcds(z_quasar: float, rng: np.random.Generator) -> Array:
     """The high-column-density systems in front of a quasar, as rows of redshift and log₁₀ column density."""
     # The incidence is below 1, so it is the chance of keeping a candidate of which there is one per unit of redshift.
@@ -42,6 +40,20 @@ def draw_hcds(z_quasar: float, rng: np.random.Generator) -> Array:
     z = np.sort(candidates[rng.random(len(candidates)) < incidence(candidates)])
     share_below, log_columns = _column_distribution()
     return np.column_stack([z, np.interp(rng.random(len(z)), share_below, log_columns)])
+
+
+def matched_hcds(z: Array, heights: Array) -> Array:
+    """The systems that abundance matching puts in stretches of forest at those redshifts, with densities in σ.
+
+    The densest host one, as many as the incidence asks for, and the denser a stretch, the higher its column density.
+    """
+    from scipy.special import ndtr
+
+    hosting_share = incidence(z) * (1 + z) * CELL * CELLS_PER_PEAK / C_KMS
+    rank = ndtr(-heights) / hosting_share  # 0 for the densest of all, and 1 for the last that hosts one
+    hosts = (rank < 1) & (z > LOWEST_Z)
+    share_below, log_columns = _column_distribution()
+    return np.column_stack([z[hosts], np.interp(1 - rank[hosts], share_below, log_columns)])
 
 
 def draw_troughs(rng: np.random.Generator) -> Array:
@@ -81,10 +93,8 @@ def metal_transmission(wave: Array, forest: Array) -> Array:
 def _column_distribution() -> tuple[Array, Array]:
     """The share of the absorbers that lie below each of a grid of log₁₀ column densities, and that grid."""
     from scipy.integrate import cumulative_trapezoid
-    from scipy.interpolate import PchipInterpolator
 
     log_column = np.linspace(*LOG_COLUMN_RANGE, 601)
-    log_f = PchipInterpolator(list(COLUMN_DENSITIES), list(COLUMN_DENSITIES.values()))(log_column)
-    per_log_column = 10 ** (log_column + log_f)  # f dN = N f d ln N
+    per_log_column = 10 ** (log_column + log_column_density(log_column))  # f dN = N f d ln N
     below = cumulative_trapezoid(per_log_column, initial=0)
     return below / below[-1], log_column

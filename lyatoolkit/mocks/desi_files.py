@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -128,7 +129,12 @@ def _write_catalog(table: Table, path: Path, extension: str) -> None:
 def _write_coadd(folder: Path, sky_lines: bool, spectra: list[Spectrum], rows: Table) -> None:
     for spectrum in spectra:
         _require_whole(spectrum)
-    with replacing(_coadd_path(folder, rows["HPXPIXEL"][0])) as temporary:
+    path = _coadd_path(folder, rows["HPXPIXEL"][0])
+    if spectra[0].halves is not None:  # first, since a file's coadd shows that it is done
+        exposures = [replace(one, flux=flux, ivar=ivar) for one in spectra for flux, ivar in np.asarray(one.halves)]
+        with replacing(path.with_name(path.name.replace("coadd", "spectra"))) as temporary:
+            _coadd(exposures, rows[np.repeat(np.arange(len(rows)), 2)], sky_lines).writeto(temporary)
+    with replacing(path) as temporary:
         _coadd(spectra, rows, sky_lines).writeto(temporary)
 
 

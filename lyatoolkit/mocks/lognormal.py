@@ -2,7 +2,7 @@
 
 from __future__ import annotations  # so that help() shows ArrayLike by its name
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -12,24 +12,18 @@ from numpy.typing import ArrayLike
 
 from lyatoolkit import published
 from lyatoolkit.core import arguments
-from lyatoolkit.core.constants import C_KMS, LYA, Array
+from lyatoolkit.core.constants import Array
+
+from . import cells
+from .cells import CELL, LAGS, NODES, TABULATED_RHO, WEIGHTS, wavenumbers
 
 PIVOT_Z = 3
 PIVOT_K = 0.001  # s/km
 SMALL_SCALES = 0.02  # s/km, the k above which `sharpening` acts
 LARGEST_TERM = 100  # of any parameter; more would overflow
 
-CELL = 3.0  # km/s; the Gaussian field has almost no variance on smaller scales
-MARGIN = 10_000.0  # km/s of unused skewer, so that its periodic ends are uncorrelated
-CELLS_PER_BLOCK = 2048  # a skewer has whole blocks, so that its FFT is fast and few lengths occur
-LAGS = 2**16  # cells over which the field's correlation is known
-
 TABULATED_Z = np.linspace(1, 7, 301)  # a spline through these gives the mean flux to 1e-8
 MOST_INTEGRATED = 100  # redshifts; for more, that spline is used
-# The mean of f(x) over a unit Gaussian is f(NODES) @ WEIGHTS.
-NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(41)
-WEIGHTS /= WEIGHTS.sum()
-TABULATED_RHO = np.linspace(-0.2, 1, 481)  # correlation coefficients of the field at two points
 
 
 @dataclass(frozen=True)
@@ -114,17 +108,11 @@ class LognormalForest:
         variance = field_correlation[0]
 
         # The correlation of δ at two points depends on their distance only through the field's own, ρ. So it is
-        # tabulated against ρ, as a mean over the field at one point and at the other.
-        rho = TABULATED_RHO[:, None, None]
-        field_here = np.sqrt(variance) * NODES
-        field_there = rho * field_here[:, None] + np.sqrt(1 - rho**2) * field_here
+        # tabulated against ρ.
         mean = self.mean_flux(z)
-        delta_here = self._transmission(field_here, z) / mean - 1
-        delta_there = self._transmission(field_there, z) / mean - 1
-        by_rho = (delta_there @ WEIGHTS) @ (WEIGHTS * delta_here)
-
+        by_rho = cells.correlation_by_rho(lambda field: self._transmission(np.sqrt(variance) * field, z) / mean - 1)
         by_lag = np.interp(field_correlation / variance, TABULATED_RHO, by_rho)
-        return np.interp(k, _wavenumbers(LAGS), CELL * scipy.fft.rfft(by_lag).real)
+        return np.interp(k, wavenumbers(LAGS), CELL * scipy.fft.rfft(by_lag).real)
 
     def skewer(self, edges: Array, rng: np.random.Generator) -> Array:
         """Draw the transmission along one random line of sight.
@@ -141,25 +129,21 @@ class LognormalForest:
         ndarray
             The mean transmission in each pixel.
         """
-        edges = _as_edges(edges)
+        edges = cells.as_edges(edges)
         arguments.instance(rng, "rng", np.random.Generator, "a generator from numpy.random.default_rng()")
-        velocity = C_KMS * np.log(edges / edges[0])
-        cells = int(velocity[-1] / CELL) + 1
-        centres = np.arange(0.5, cells, dtype=np.float32)
-        z = np.float32(edges[0] / LYA) * np.exp(centres * (CELL / C_KMS)) - 1
-        transmission = self._transmission(self._draw_field(z, rng), z)
+        z = cells.cell_redshifts(edges)
+        return cells.pixel_means(self._transmission(self._draw_field(z, rng), z), edges)
 
-        # A pixel's mean is the difference of the running integral between its edges, over its width.
-        integral = np.concatenate([[0], np.cumsum(transmission, dtype=float)]) * CELL
-        at_edges = np.interp(velocity, np.arange(cells + 1) * CELL, integral)
-        return np.diff(at_edges) / np.diff(velocity)
+    def _peaks(self, edges: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """The redshift of each stretch of the skewer that `rng` gives, and its density in σ."""
+        z = cells.cell_redshifts(edges)
+        field = replace(self, sharpening=0.0)._draw_field(z, rng)
+        return cells.in_stretches(z), cells.in_stretches(field) / self._stretch_scatter
 
     def _draw_field(self, z: Array, rng: np.random.Generator) -> Array:
         """The Gaussian field in a row of cells at those redshifts, in single precision."""
-        size = CELLS_PER_BLOCK * int((len(z) + MARGIN / CELL) / CELLS_PER_BLOCK + 1)
-        amplitudes = _mode_amplitudes(self, size)
-        real_and_imaginary = rng.standard_normal(2 * len(amplitudes), np.float32)
-        modes = real_and_imaginary.view(np.complex64) * amplitudes
+        size, unit_modes = cells.random_modes(len(z), rng)
+        modes = unit_modes * _mode_amplitudes(self, size)
         field = scipy.fft.irfft(modes, size)[: len(z)]
         if self.sharpening:
             small_scales = scipy.fft.irfft(modes * _high_pass(size), size)[: len(z)]
@@ -192,6 +176,10 @@ class LognormalForest:
         return plain + 2 * share * cross + share**2 * small
 
     @cached_property
+    def _stretch_scatter(self) -> Array:
+        return cells.stretch_scatter(self._field_power(wavenumbers(LAGS)))
+
+    @cached_property
     def _mean_flux_spline(self) -> Any:
         from scipy.interpolate import CubicSpline
 
@@ -200,7 +188,7 @@ class LognormalForest:
     @cached_property
     def _correlation_parts(self) -> Array:
         """Three correlations by lag: the field's with itself, with its small scales, and theirs with themselves."""
-        power, high_pass = self._field_power(_wavenumbers(LAGS)), _high_pass(LAGS)
+        power, high_pass = self._field_power(wavenumbers(LAGS)), _high_pass(LAGS)
         return scipy.fft.irfft([power, power * high_pass, power * high_pass**2]) / CELL
 
 
@@ -209,14 +197,6 @@ def _as_terms(given: Any, name: str) -> tuple[float, ...]:
     if terms.ndim != 1 or not terms.size or not np.all(np.abs(terms) <= LARGEST_TERM):
         raise arguments.wrong(given, name, f"the terms of a polynomial, each within ±{LARGEST_TERM}")
     return tuple(terms.tolist())
-
-
-def _as_edges(given: Any) -> Array:
-    edges = arguments.numbers(given, "edges", "Å")
-    is_row = edges.ndim == 1 and len(edges) > 1
-    if not (is_row and 0 < edges[0] < edges[-1] < np.inf and (edges[1:] > edges[:-1]).all()):
-        raise arguments.wrong(given, "edges", "two or more positive, increasing wavelengths in Å")
-    return edges
 
 
 def _log_stretch(z: Array | float) -> Array:
@@ -232,21 +212,16 @@ def _polynomial(terms: tuple[float, ...], x: Array) -> Any:
     return total + terms[0]
 
 
-def _wavenumbers(size: int) -> Array:
-    """The k in s/km of each Fourier mode of `size` cells."""
-    return 2 * np.pi * scipy.fft.rfftfreq(size, CELL)
-
-
 def _high_pass(size: int) -> Array:
     """The share of each mode that counts as small scales."""
-    k = _wavenumbers(size)
+    k = wavenumbers(size)
     return (k**2 / (k**2 + SMALL_SCALES**2)).astype(np.float32)
 
 
 @lru_cache(256)
 def _mode_amplitudes(forest: LognormalForest, size: int) -> Array:
     """The rms of the real part of each mode of the field, and of its imaginary part."""
-    power = forest._field_power(_wavenumbers(size))
+    power = forest._field_power(wavenumbers(size))
     return np.sqrt(power * size / (2 * CELL)).astype(np.float32)
 
 

@@ -6,9 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lyatoolkit.continuum.restframe import WIDE_WAVE
 from lyatoolkit.core.constants import Array, Curve
+from lyatoolkit.cos.library import shipped_library
 from lyatoolkit.published import table
 
+from .families import Family
+from .real_continua import RealContinua
 from .spectrograph import FLUX_UNIT
 
 # In Å, and finest where the forest and the strong lines are.
@@ -68,6 +72,16 @@ def draw_quasar(z: float, r_magnitude: float, rng: np.random.Generator) -> Quasa
     return replace(quasar, flux=quasar.flux * 10 ** (-0.4 * r_magnitude) / r_band_flux(quasar))
 
 
+def with_real_continuum(quasar: Quasar, rng: np.random.Generator) -> Quasar:
+    """A quasar as bright in the r band, which over rest 1040–2000 Å is a draw from the family of real continua."""
+    real = _real_family().draw(1, rng)[0]
+    # Beyond the family's ends the factor is held, so the quasar's own shape carries on from there.
+    factor = np.interp(REST_GRID, WIDE_WAVE, real / np.interp(WIDE_WAVE, REST_GRID, quasar.flux))
+    inside = (WIDE_WAVE[0] <= REST_GRID) & (WIDE_WAVE[-1] >= REST_GRID)
+    changed = replace(quasar, flux=np.where(inside, np.interp(REST_GRID, WIDE_WAVE, real), factor * quasar.flux))
+    return replace(changed, flux=changed.flux * r_band_flux(quasar) / r_band_flux(changed))
+
+
 def r_band_flux(flux: Curve) -> float:
     """The r-band flux in maggies, of a function of observed wavelength that gives 1e-17 erg/s/cm²/Å."""
     wave, response = _r_band()
@@ -96,6 +110,11 @@ def _with_emission(centres: Array, equivalent_widths: Array, sigmas: Array) -> A
     for start, stop, centre, height, sigma in zip(starts, stops, centres, heights, sigmas, strict=True):
         flux[start:stop] += height * np.exp(-0.5 / sigma**2 * (REST_GRID[start:stop] - centre) ** 2)
     return flux
+
+
+@cache
+def _real_family() -> Family:
+    return Family.distant(RealContinua.gather(shipped_library()))
 
 
 @cache

@@ -1,6 +1,8 @@
 """A DESI-like spectrograph: its grid, resolution and noise."""
 
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 import scipy
@@ -40,14 +42,56 @@ PLANCK_TIMES_C = 1.986e-8  # erg Å
 _THROUGHPUT = {3600: 0.04, 4000: 0.14, 4600: 0.22, 5500: 0.24, 7000: 0.28, 8500: 0.28, 9824: 0.12}
 
 
+@dataclass(frozen=True)
+class Desi:
+    """One observation, up to the wavelength `end` in Å. Its response is wider than stated by `resolution_error`."""
+
+    end: float
+    exposure: float
+    sky_lines: bool
+    resolution_error: float
+
+    @cached_property
+    def wave(self) -> Array:
+        return WAVE[: np.searchsorted(WAVE, self.end)]
+
+    @cached_property
+    def fine_wave(self) -> Array:
+        # The margin lets the smoothing of the source noise see what it would in the whole spectrum.
+        return FINE_WAVE[: fine_size(min(len(self.wave) + NOISE_REACH, len(WAVE)))]
+
+    @property
+    def fine_edges(self) -> Array:
+        return FINE_EDGES[: len(self.fine_wave) + 1]
+
+    @property
+    def resolution(self) -> ResolutionMatrix:
+        return resolution_matrix()[: len(self.wave)]
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """For a spectrum's `meta`."""
+        return {"instrument": "DESI", "exposure": self.exposure, "sky_lines": self.sky_lines}
+
+    def observe(self, light: Array) -> Array:
+        """Light on the fine grid, as the pixels record it."""
+        return observe(light, self.resolution_error)[: len(self.wave)]
+
+    def record(self, light: Array) -> tuple[Array, Array]:
+        """The flux without noise, and its inverse variance."""
+        flux = observe(light, self.resolution_error)
+        variance = noise_variance(flux, self.exposure, self.sky_lines)
+        return flux[: len(self.wave)], 1 / variance[: len(self.wave)]
+
+
 def fine_size(pixels: int) -> int:
     """How much of the fine grid the first `pixels` take light from."""
     return PER_PIXEL * (pixels + 2 * HALF_WIDTH)
 
 
-def observe(fine_flux: Array) -> Array:
+def observe(fine_flux: Array, resolution_error: float = 0.0) -> Array:
     """Blur a spectrum on the start of the fine grid with the line-spread function, and average it over pixels."""
-    weights = _fine_response()
+    weights = _fine_response(resolution_error)
     seen_by_pixel = np.lib.stride_tricks.sliding_window_view(fine_flux, weights.shape[1])[::PER_PIXEL]
     return np.einsum("ij,ij->i", weights[: len(seen_by_pixel)], seen_by_pixel)  # a weighted sum for each pixel
 
@@ -73,20 +117,20 @@ def resolution_matrix() -> ResolutionMatrix:
     return ResolutionMatrix(rows, sampled=True)
 
 
-def _response(offsets: Array, source_width: float) -> Array:
+def _response(offsets: Array, source_width: float, resolution_error: float = 0.0) -> Array:
     """The light that each pixel takes from a source `offsets` Å away and already `source_width` Å wide."""
     # The measured width includes the pixel's and the source's. A box of width w has a variance of w² / 12.
-    sigma = np.sqrt(_along_grid(_WIDTH) ** 2 - (PIXEL**2 + source_width**2) / 12)[:, None]
+    sigma = np.sqrt(((1 + resolution_error) * _along_grid(_WIDTH)) ** 2 - (PIXEL**2 + source_width**2) / 12)[:, None]
     share_below = scipy.special.ndtr  # of a unit Gaussian
     distance = np.abs(offsets)
     rows = share_below((PIXEL / 2 - distance) / sigma) - share_below((-PIXEL / 2 - distance) / sigma)
     return rows / rows.sum(axis=1, keepdims=True)
 
 
-@cache
-def _fine_response() -> Array:
+@lru_cache(4)
+def _fine_response(resolution_error: float) -> Array:
     """For each pixel, the weights of the fine pixels around it."""
-    return _response(FINE_WAVE[: fine_size(1)] - WAVE[0], source_width=FINE_PIXEL)
+    return _response(FINE_WAVE[: fine_size(1)] - WAVE[0], FINE_PIXEL, resolution_error)
 
 
 @cache

@@ -43,6 +43,7 @@ LEVEL_BELOW, LEVEL_ABOVE = 5e-4, 0.1  # s/km; no data reach beyond, so the `shap
 # How far a refit may move ln P in each of `shapes` unless the data insist, and its bounds in units of those widths.
 REFIT_PRIOR = np.array([10.0, 1.0, 0.3, 3.0, 1.0, 0.05, 3.0])
 REFIT_BOUNDS = np.array([0.5, 2, 2, 2, 2, 2, 2])
+CHI2_TOLERANCE = 1e-4
 LARGEST_LOG_CHANGE = 20  # so that no trial step overflows
 
 
@@ -73,16 +74,16 @@ class Fiducial:
     log_power: Array  # redshift × LOG_K
 
     @classmethod
-    def of(cls, power: Power, z_range: tuple[float, float]) -> Self:
-        """The table over `z_range` of a function, which is the user's argument `fiducial`."""
-        arguments.function(power, "fiducial", "k (s/km) and z that gives the power in km/s")
+    def of(cls, power: Power, z_range: tuple[float, float], name: str = "fiducial") -> Self:
+        """The table over `z_range` of a function, which is the user's argument of that `name`."""
+        arguments.function(power, name, "k (s/km) and z that gives the power in km/s")
         low, high = z_range
         redshifts = np.linspace(low - Z_MARGIN, high + Z_MARGIN, int((high - low) / Z_STEP) + SPARE_REDSHIFTS)
         k = np.exp(LOG_K)
-        values = np.array([_power_at(power, k, z) for z in redshifts])
+        values = np.array([_power_at(power, k, z, name) for z in redshifts])
         must_be_positive = (k > POSITIVE_K[0]) & (k < POSITIVE_K[1])
         if not np.isfinite(values).all() or not np.all(values[:, must_be_positive] > 0):
-            raise LyaError("The fiducial power must be finite and positive.")
+            raise LyaError(f"The power that {name} gives must be finite and positive.")
         return cls(redshifts, np.log(np.maximum(values, POWER_FLOOR * values.max())))
 
     def __call__(self, k: Array, z: float) -> Array:
@@ -116,6 +117,9 @@ def refit(power: Array, design: Array, fisher: Array, score: Array) -> Refit:
     """
     from scipy.optimize import minimize
 
+    weight = fisher.diagonal() * power**2  # the inverse variance of ln P
+    unit = max(weight.sum(), 1)  # of χ², since the minimiser gives up at once on a very steep one
+
     def chi2_and_gradient(scaled: Array) -> tuple[float, Array]:
         """For coefficients in units of their prior's widths, whose own χ² is then their sum of squares."""
         log_change = np.clip(design @ (scaled * REFIT_PRIOR), -LARGEST_LOG_CHANGE, LARGEST_LOG_CHANGE)
@@ -123,26 +127,26 @@ def refit(power: Array, design: Array, fisher: Array, score: Array) -> Refit:
         half_slope = fisher @ change - score  # of χ², against the change
         chi2 = change @ (half_slope - score) + scaled @ scaled
         half_gradient = (half_slope * (power + change)) @ design * REFIT_PRIOR + scaled
-        return chi2, 2 * half_gradient
+        return chi2 / unit, 2 * half_gradient / unit
 
     bounds = [(-bound, bound) for bound in REFIT_BOUNDS]
-    best = minimize(chi2_and_gradient, np.zeros(len(REFIT_PRIOR)), jac=True, method="SLSQP", bounds=bounds)
+    start = np.zeros(len(REFIT_PRIOR))
+    best = minimize(chi2_and_gradient, start, jac=True, method="SLSQP", bounds=bounds, tol=CHI2_TOLERANCE / unit)
     coefficients = best.x * REFIT_PRIOR
-    weight = fisher.diagonal() * power**2  # the inverse variance of ln P
     mean_square = np.average((design @ coefficients) ** 2, weights=weight)
-    return Refit(coefficients, chi2_gain=-best.fun, change=float(np.sqrt(mean_square)))
+    return Refit(coefficients, chi2_gain=-best.fun * unit, change=float(np.sqrt(mean_square)))
 
 
-def _power_at(power: Power, k: Array, z: float) -> Array:
+def _power_at(power: Power, k: Array, z: float, name: str) -> Array:
     """What the user's function gives at each `k`, as plain numbers in km/s."""
     try:
         given = power(k, z)
     except Exception as error:
         raise LyaError(
-            f"fiducial(k, z) failed for z = {z:.3g} and an array of k from {LOWEST_K:g} to {HIGHEST_K:g} s/km "
+            f"{name}(k, z) failed for z = {z:.3g} and an array of k from {LOWEST_K:g} to {HIGHEST_K:g} s/km "
             f"({type(error).__name__}: {error})"
         ) from error
-    values = arguments.numbers(given, "the power that fiducial gives", "km/s")
+    values = arguments.numbers(given, f"the power that {name} gives", "km/s")
     if values.shape not in ((), (1,), k.shape):
-        raise LyaError(f"fiducial must give one power for each of {len(k):,} values of k, not {values.shape}.")
+        raise LyaError(f"{name} must give one power for each of {len(k):,} values of k, not {values.shape}.")
     return np.broadcast_to(values, k.shape)

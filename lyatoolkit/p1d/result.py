@@ -300,6 +300,8 @@ class PowerSpectrum(Summarised):
 
     def summary(self) -> list[str]:
         what = "side-band power" if self.settings.get("side_band") else "P1D"
+        if self.settings.get("noise") == "cross":
+            what = f"cross-exposure {what}"
         title = f"{TITLES[self.estimator]} {what} from {self.settings['forests']:,} forests"
         title += simulated_label(self.settings["simulated"])
         return [title, *blinding_note(self.blinding), *self.settings["notes"]]

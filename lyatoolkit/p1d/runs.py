@@ -33,6 +33,8 @@ def joint_run(runs: Sequence[PowerSpectrum]) -> tuple[Settings, Table]:
     for run in runs:
         if run.settings.get("altered"):
             raise LyaError("Merge results as the estimator gave them, before selecting, correcting or subtracting.")
+        if run.settings.get("periodic"):
+            raise LyaError("The powers of periodic boxes do not merge: pass all their skewers to p1d_skewers at once.")
         if "forests" not in run.parts:
             raise LyaError(
                 f"A P1D of lyatoolkit {run.settings['version']} has too few sums to merge: measure it again."

@@ -23,11 +23,30 @@ ANGSTROMS_PER_KM = 1e13
 CLASSICAL_CROSS_SECTION = 0.026540  # π e² / m c, in cm² Hz
 DOPPLER = 30.0  # the Doppler parameter b = √2 σ, in km/s; the damping wings swamp it
 
+# log₁₀ f(N, X) at z = 2.4 (Prochaska et al. 2014).
+COLUMN_DENSITIES = {
+    19.0: -20.330, 19.5: -20.759, 20.0: -21.283, 20.3: -21.674, 20.5: -21.969,
+    21.0: -22.821, 21.5: -23.945, 22.0: -25.502, 22.5: -27.422,
+}  # fmt: skip
+LOG_COLUMN_RANGE = (19.5, 22.5)  # of the systems that `incidence` counts
+
 # The lines that an outflow absorbs in, by rest wavelength in Å, with their usual depth relative to C IV's.
 BAL_LINES = {
     1549.06: 1.0, 1402.77: 0.4, 1393.76: 0.5, 1240.15: 0.9, LYA: 0.6, 1175.7: 0.2, 1128.01: 0.15, 1117.98: 0.2,
     1072.97: 0.1, 1062.66: 0.15, 1037.62: 0.7, 1031.93: 0.8, 1025.72: 0.3, 977.02: 0.3,
 }  # fmt: skip
+
+
+def incidence(z: Array) -> Array:
+    """High-column-density systems for each unit of redshift."""
+    return 0.96 * np.exp(-7 / z**2)
+
+
+def log_column_density(log_column: Array) -> Array:
+    """log₁₀ f(N, X), the number of systems for each unit of column density and of path."""
+    from scipy.interpolate import PchipInterpolator
+
+    return PchipInterpolator(list(COLUMN_DENSITIES), list(COLUMN_DENSITIES.values()))(log_column)
 
 
 def hcd_transmission(wave: Array, z: float, log_column: float) -> Array:

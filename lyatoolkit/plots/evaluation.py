@@ -166,4 +166,4 @@ def _predicted(model: Predictor, name: str, rows: TrainingSet | RedSides) -> Arr
 
 
 def _kind_label(kind: str) -> str:
-    return f"{kind}{simulated_label(kind != REAL)}"
+    return f"{kind}{simulated_label(kind != REAL and 'simulated' not in kind)}"

@@ -83,6 +83,8 @@ class PowerLaw:
             fit += f", a dip of {self.depth:.1%} ± {self.errors[2]:.1%} ({self.depth / self.errors[2]:.1f}σ)"
         fit += simulated_label(self.settings["simulated"])
         quality = f"χ² = {self.chi2:.1f} for {self.dof} degrees of freedom"
+        if self.errors[0] > abs(self.tau0):
+            quality += "; these data hardly constrain τ₀"
         return "; ".join([fit, quality, "errors not scaled by χ²", *blinding_note(self.settings["blinding"])])
 
 
@@ -113,7 +115,8 @@ def fit_power_law(z: ArrayLike, tau: ArrayLike, covariance: Array, dip: tuple[fl
     if feature is not None:
         start.append(0.0)
         if len(z) <= len(start) or not z.min() < feature.z < z.max():
-            raise LyaError(f"This fit needs more than 3 redshift bins, on both sides of z = {feature.z:g}.")
+            needed = f"more than 3 redshift bins, on both sides of z = {feature.z:g}"
+            raise LyaError(f"This fit needs {needed}; there are {len(z)}, from z = {z.min():g} to {z.max():g}.")
     elif len(z) <= len(start):
         raise LyaError("This fit needs more than 2 redshift bins.")
 

@@ -170,3 +170,11 @@ def test_a_trough_with_one_masked_velocity_is_refused():
     table = Table({"TARGETID": [1], "VMIN": [3000.0], "VMAX": np.ma.masked_all(1)})
     with pytest.raises(lya.LyaError, match="only one of its two"):
         lya.Masks(bals=table)
+
+
+def test_airglow_and_the_milky_way_are_masked_in_the_far_ultraviolet(cos_scoring_set, lycan):
+    assert lya.check_continua(cos_scoring_set, lycan.predict(cos_scoring_set)).table["scatter"][0] < 0.08
+    spectrum = cos_scoring_set[0]
+    near_airglow = np.abs(spectrum.wave - 1215.67) < 20
+    assert not lya.Masks().apply(spectrum)[1][near_airglow].any()
+    assert lya.Masks(lines=None).apply(spectrum)[1][near_airglow].any()

@@ -124,3 +124,19 @@ def test_spectra_without_forests_are_refused_with_the_reason(lycan, others):
     with pytest.raises(lya.LyaError, match="too little forest"):
         lycan.adapted(red_only)
     assert_wrong_arguments_are_named(lycan.adapted, spectra=others[:3], masks=None, client=None)
+
+
+def test_a_few_dozen_real_forests_do_no_harm(lycan, boss):
+    before, after = (lya.check_continua(boss, m.predict(boss)).table[0] for m in (lycan, lycan.adapted(boss)))
+    assert after["scatter"] < before["scatter"] + 0.003
+    assert abs(after["shape_1172"] - 1) < abs(before["shape_1172"] - 1)
+
+
+def test_mocks_do_not_narrow_the_errors_of_real_quasars_and_the_continua_say_where_they_were_taught(
+    lycan, adapted, others
+):
+    real = [replace(mock, truth=None) for mock in others[:20]]
+    base, continua = lycan.predict(real), adapted.predict(real)
+    assert all(np.all(continua[id].errors >= base[id].errors) for id in base)
+    assert "adapted to simulated spectra and these are real" in repr(continua)
+    assert "adapted to simulated" not in repr(adapted.predict(others[:5]))

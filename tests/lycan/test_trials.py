@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import lyatoolkit as lya
-from lyatoolkit.lycan.families import Family
-from lyatoolkit.lycan.real_continua import RealContinua
+from lyatoolkit.mocks.families import Family
+from lyatoolkit.mocks.real_continua import RealContinua
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +69,7 @@ def test_continua_with_no_zero_point_say_so(mocks):
 
 
 def test_nothing_of_a_continuum_that_is_left_out_reaches_a_family(library, monkeypatch):
-    from lyatoolkit.lycan import real_continua
+    from lyatoolkit.mocks import real_continua
 
     def families():
         real = RealContinua.gather(library, without_sdss=[3])

@@ -1,13 +1,15 @@
 """Paging through spectra with their continua."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
+from astropy.table import Table
 from bokeh.models import Range1d
 from bokeh.plotting import figure
-from ipywidgets import HTML, BoundedIntText, HBox, IntSlider, Text, ToggleButtons, VBox
+from ipywidgets import HTML, BoundedIntText, IntSlider, Text, ToggleButtons, VBox
 
-from lyatoolkit import LyaError, Spectrum
+from lyatoolkit import DlaReview, LyaError, Spectrum
 from lyatoolkit.continuum.supplied import SuppliedContinua, as_continua, continuum_of
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import Array, Id
@@ -17,11 +19,12 @@ from lyatoolkit.core.sample import Spectra, as_sample
 from lyatoolkit.plots.flux import flux_limits, flux_unit, smoothed
 from lyatoolkit.plots.style import BLUE, GREY, ORANGE, RED
 
-from .controls import Problem, button
+from .absorbers import AbsorberPanel
+from .controls import Problem, button, control_row
 from .figure import LiveFigure, empty_source
 from .markup import text
 
-RANGES = {"Forest": (1040, 1260), "LyCAN's range": (1020, 1620), "Everything": None}  # rest Å
+RANGES = {"Forest": (1025, 1260), "LyCAN's range": (1020, 1620), "Everything": None}  # rest Å
 
 
 class _Continuum(NamedTuple):
@@ -41,22 +44,35 @@ class SpectrumBrowser(VBox):
         What to page through.
     continua : mapping or "true", optional
         Each id's continuum, as `LyCAN.predict` gives them; or "true" for a mock's own.
+    dlas : Table or DlaReview, optional
+        Damped absorbers to show, as `find_dlas` gives them, each with a button that strikes it out. Give a `DlaReview`
+        with a file to keep those decisions.
+
+    Attributes
+    ----------
+    review : DlaReview or None
+        Its `kept` is the catalogue without the absorbers that were struck out.
     """
 
-    def __init__(self, spectra: Spectra, continua: SuppliedContinua | None = None) -> None:
+    def __init__(
+        self, spectra: Spectra, continua: SuppliedContinua | None = None, dlas: Table | DlaReview | None = None
+    ) -> None:
         self.spectra = as_sample(spectra)
         self.continua = None if continua is None else as_continua(continua)
         if not len(self.spectra):
             raise LyaError("There are no spectra to show.")
+        self.review = dlas if dlas is None or isinstance(dlas, DlaReview) else DlaReview(dlas)
         self._curves = empty_source("wave", "flux", "error", "continuum", "truth")
         self._band = empty_source("wave", "low", "high")
         self._figure = self._make_figure()
         self._problem = Problem()
         self._caption = HTML()
+        self._absorbers = self.review and AbsorberPanel(self.review, self._figure, self._problem, self._draw)
 
         self._number = BoundedIntText(value=1, min=1, max=len(self.spectra), layout={"width": "80px"})
         self._search = Text(placeholder="Find an id", continuous_update=False, layout={"width": "150px"})
-        self._range = ToggleButtons(options=RANGES, label="LyCAN's range", style={"button_width": "auto"})
+        first_range = "LyCAN's range" if self.review is None else "Forest"
+        self._range = ToggleButtons(options=RANGES, label=first_range, style={"button_width": "auto"})
         self._smoothing = IntSlider(
             value=3, min=1, max=31, step=2, description="Smoothing", continuous_update=False, layout={"width": "240px"}
         )
@@ -69,9 +85,16 @@ class SpectrumBrowser(VBox):
             HTML(f"of {len(self.spectra):,}"),
             button("Next", self._problem.guard(lambda: self.step(+1)), icon="chevron-right"),
         ]
-        toolbar = HBox([*paging, self._search, self._range, self._smoothing], layout={"flex_flow": "row wrap"})
-        super().__init__([toolbar, self._caption, self._problem, LiveFigure(self._figure)])
+        below = []
+        if self._absorbers:
+            paging.append(button("Next absorber", self._problem.guard(self.next_absorber), icon="forward"))
+            below.append(self._absorbers)
+        toolbar = control_row([*paging, self._search, self._range, self._smoothing], gap=0)
+        super().__init__([toolbar, self._caption, self._problem, LiveFigure(self._figure), *below])
         self._draw()
+        if self.review and not self.review.rows_of(self.spectra.ids[0]):
+            with suppress(LyaError):
+                self.next_absorber()
 
     @property
     def spectrum(self) -> Spectrum:
@@ -89,6 +112,15 @@ class SpectrumBrowser(VBox):
         count = arguments.whole_number(count, "count", low=-np.inf)  # type: ignore[arg-type]
         position = (self._number.value - 1 + count) % len(self.spectra)
         self._number.value = position + 1
+
+    def next_absorber(self) -> None:
+        """Go to the next spectrum for which `dlas` lists an absorber. After the last comes the first."""
+        for count in range(1, len(self.spectra) + 1):
+            id = self.spectra.ids[(self._number.value - 1 + count) % len(self.spectra)]
+            if self.review and self.review.rows_of(id):
+                self.step(count)
+                return
+        raise LyaError("No absorber is listed for any of these spectra.")
 
     def show(self, id: Id) -> None:
         """Go to a spectrum.
@@ -147,6 +179,9 @@ class SpectrumBrowser(VBox):
         high = (continuum.values + continuum.sigma) / unit
         known = np.isfinite(high)
         self._band.data = {"wave": wave[known], "low": low[known], "high": high[known]}
+
+        if self._absorbers:
+            self._absorbers.show(spectrum, wave, flux, continuum.values / unit)
 
         start, end = self._wave_limits(spectrum, wave)
         bottom, top = flux_limits(flux[(wave >= start) & (wave <= end)])

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,9 @@ from astropy.io.fits import HDUList
 
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import Array, Id
-from lyatoolkit.core.errors import LyaError
+from lyatoolkit.core.errors import LyaError, Unusable
 from lyatoolkit.core.fitsfile import columns, image_rows, open_fits
+from lyatoolkit.core.halves import with_exposures
 from lyatoolkit.core.resample import coadd
 from lyatoolkit.core.units import SURVEY_UNIT
 from lyatoolkit.io.positions import is_position
@@ -55,8 +57,8 @@ def targets(hdus: HDUList, path: Path) -> list[Target]:
     return found
 
 
-def pixels(hdus: HDUList, path: Path, wanted: Sequence[Target]) -> list[Pixels]:
-    """Each wanted target's spectrum, with its arms and exposures joined."""
+def pixels(hdus: HDUList, path: Path, wanted: Sequence[Target], halves: bool) -> list[Pixels]:
+    """Each wanted target's spectrum, with its arms and exposures joined, and if asked with any `halves`."""
     rows = list(chain.from_iterable(target.rows for target in wanted))
     extensions = _by_name(hdus)
     arms = [_read_arm(extensions, name, rows) for name in _arm_names(extensions)]
@@ -67,7 +69,11 @@ def pixels(hdus: HDUList, path: Path, wanted: Sequence[Target]) -> list[Pixels]:
     found, start = [], 0
     for target in wanted:
         own = slice(start, start + len(target.rows))
-        found.append(Pixels(coadd(exposures[own]), _checksum(arms, own, grids_checksum)))
+        spectrum = coadd(exposures[own])
+        if halves:
+            with suppress(Unusable):
+                spectrum = with_exposures(spectrum, exposures[own])
+        found.append(Pixels(spectrum, _checksum(arms, own, grids_checksum)))
         start = own.stop
     return found
 

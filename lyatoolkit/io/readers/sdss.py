@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,9 @@ import numpy as np
 from astropy.io.fits import HDUList
 
 from lyatoolkit.core.constants import C_KMS, Array, Id
+from lyatoolkit.core.errors import Unusable
 from lyatoolkit.core.fitsfile import column_units, columns
+from lyatoolkit.core.halves import with_exposures
 from lyatoolkit.core.resolution import GaussianResolution
 from lyatoolkit.core.spectrum import Spectrum
 from lyatoolkit.core.units import SURVEY_UNIT
@@ -53,14 +56,33 @@ def targets(hdus: HDUList, path: Path) -> list[Target]:
     return [Target(id, keys, _facts(summary), named_after_file=not keys)]
 
 
-def pixels(hdus: HDUList, path: Path, wanted: Sequence[Target]) -> list[Pixels]:
-    """The file's one spectrum, with a Gaussian resolution if it has WDISP."""
+def pixels(hdus: HDUList, path: Path, wanted: Sequence[Target], halves: bool) -> list[Pixels]:
+    """The file's one spectrum, with a Gaussian resolution if it has WDISP, and if asked with any `halves`."""
     data = columns(hdus[1])
     wave = 10 ** data["LOGLAM"].astype(float)
     ivar = np.where(data.get("AND_MASK", 0) & BAD_BITS, 0, data["IVAR"])
     resolution = _resolution(wave, data["WDISP"]) if "WDISP" in data else None
     checksum = checksum_of(data[name] for name in _PIXEL_COLUMNS if name in data)
-    return [Pixels(Spectrum(wave, data["FLUX"], ivar, resolution=resolution), checksum)]
+    spectrum = Spectrum(wave, data["FLUX"], ivar, resolution=resolution)
+    if halves:
+        exposures = _exposures(hdus)
+        checksum = checksum_of((exposure.flux for exposure in exposures), checksum)
+        with suppress(Unusable):
+            spectrum = with_exposures(spectrum, exposures)
+    return [Pixels(spectrum, checksum)]
+
+
+def _exposures(hdus: HDUList) -> list[Spectrum]:
+    """Each camera's single exposures, which follow the coadd and its tables in a full file, on pixels of their own."""
+    exposures = []
+    for hdu in hdus[2:]:
+        if not hdu.is_image and {"LOGLAM", "FLUX", "IVAR"} <= column_units(hdu).keys():
+            data = columns(hdu)
+            wave, rows = np.unique(10 ** data["LOGLAM"].astype(float), return_index=True)
+            ivar = np.where(data.get("MASK", 0) & BAD_BITS, 0, data["IVAR"])
+            if len(wave) > 1:
+                exposures.append(Spectrum(wave, data["FLUX"][rows], ivar[rows]))
+    return exposures
 
 
 def _resolution(wave: Array, width: Array) -> GaussianResolution | None:

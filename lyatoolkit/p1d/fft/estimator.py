@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lyatoolkit.core import arguments
-from lyatoolkit.core.constants import Array
+from lyatoolkit.core.constants import LYA, Array
 from lyatoolkit.core.errors import Dropped, LyaError, nothing_left
 from lyatoolkit.core.grids import NYQUIST_SHARE
 from lyatoolkit.core.parallel import Client
@@ -21,6 +21,7 @@ from lyatoolkit.deltas.deltas import Deltas, as_deltas
 from lyatoolkit.deltas.forest import Forest
 from lyatoolkit.p1d.estimators import FFT
 from lyatoolkit.p1d.fiducial import GROWTH
+from lyatoolkit.p1d.pixels import FINE_K_EDGES, has_fine_pixels
 from lyatoolkit.p1d.result import PowerSpectrum
 from lyatoolkit.p1d.runs import describe_run
 
@@ -29,6 +30,7 @@ from .modes import FftOptions
 from .solution import assemble
 
 MAX_BINS = 10_000
+FEW_FORESTS = 5
 Z_EDGES = np.linspace(2.1, 4.7, 14)
 # For each unit of length, the unit of k and its default edges.
 K_UNITS = {"km/s": "s/km", "Å": "1/Å"}
@@ -42,10 +44,10 @@ def p1d_fft(
     k_edges: ArrayLike | None = None,
     weights: Literal["variance", "snr", "equal"] = "variance",
     units: Literal["km/s", "Å"] = "km/s",
-    noise: Literal["pipeline", "difference"] = "pipeline",
+    noise: Literal["pipeline", "difference", "cross"] = "pipeline",
     parts: int = 3,
-    min_pixels: int = 75,
-    max_masked: int = 120,
+    min_pixels: int | None = None,
+    max_masked: int | None = None,
     min_snr: float = 1.0,
     max_sigma: float | None = None,
     max_nyquist: float = NYQUIST_SHARE,
@@ -66,23 +68,25 @@ def p1d_fft(
     deltas : Deltas or list of Forest
         The forests.
     z_edges : array_like, optional
-        The edges of the redshift bins; by default 0.2 apart from 2.1 to 4.7.
+        The edges of the redshift bins; by default 0.2 apart from 2.1 to 4.7, or one bin for under five forests.
     k_edges : array_like or Quantity, optional
-        The edges of the bands, in s/km, or in 1/Å if `units` is "Å". By default 36 bands from 0.001 to 0.036 s/km.
+        The edges of the bands, in s/km, or in 1/Å if `units` is "Å". By default 36 bands from 0.001 to 0.036 s/km,
+        or for pixels finer than 30 km/s 26 bands up to 0.11 s/km.
     weights : {"variance", "snr", "equal"}, default "variance"
         Each mode's expected inverse variance, the paper's fit against S/N, or none.
     units : {"km/s", "Å"}, default "km/s"
         Whether to measure in velocity or in observed wavelength.
-    noise : {"pipeline", "difference"}, default "pipeline"
-        Whether the noise comes from `ivar`, or from the difference between exposures where the deltas have it.
+    noise : {"pipeline", "difference", "cross"}, default "pipeline"
+        Whether the noise comes from `ivar`, or from picca's difference between exposures where the deltas have it.
+        "cross" takes the power between two halves of the exposures, which has no noise to subtract.
     parts : int, default 3
         The most segments that a forest is cut into.
-    min_pixels : int, default 75
-        The fewest pixels in a segment.
-    max_masked : int, default 120
-        The most masked pixels in a segment.
+    min_pixels : int, optional
+        The fewest pixels in a segment; by default 75 of a survey's, or 4,100 km/s of finer ones.
+    max_masked : int, optional
+        The most masked pixels in a segment; by default 120 of a survey's, or 6,600 km/s of finer ones.
     min_snr : float, default 1.0
-        The least mean S/N of a forest's pixels.
+        The least mean S/N of a forest's pixels. Finer ones than a survey's are counted in 55 km/s.
     max_sigma : float or Quantity, optional
         The widest Gaussian resolution to accept, as a σ in km/s.
     max_nyquist : float, default 0.75
@@ -90,7 +94,7 @@ def p1d_fft(
     min_response : float, default 0.05
         The least share of a mode's power that the spectrograph must leave.
     window_correction : bool, default True
-        Whether to undo the effect of masks and of a segment's ends.
+        Whether to undo the effect of masks, of a segment's ends, and of aliasing.
     growth : float, optional
         Each segment is moved to its bin's central redshift by (1 + z) to this power. By default the forest's 3.67,
         or 0 in a side band.
@@ -121,14 +125,16 @@ def p1d_fft(
     if growth is None:
         growth = 0.0 if deltas.side_band else GROWTH
     options = FftOptions(
-        z_edges=arguments.increasing(Z_EDGES if z_edges is None else z_edges, "z_edges"),
-        k_edges=arguments.increasing(K_EDGES[units] if k_edges is None else k_edges, "k_edges", K_UNITS[units]),
+        z_edges=arguments.increasing(_suitable_z_edges(deltas) if z_edges is None else z_edges, "z_edges"),
+        k_edges=arguments.increasing(
+            _suitable_k_edges(deltas, units) if k_edges is None else k_edges, "k_edges", K_UNITS[units]
+        ),
         weights=arguments.choice(weights, "weights", ("variance", "snr", "equal")),
         units=units,
-        noise=arguments.choice(noise, "noise", ("pipeline", "difference")),
+        noise=arguments.choice(noise, "noise", ("pipeline", "difference", "cross")),
         parts=arguments.whole_number(parts, "parts", 1),
-        min_pixels=arguments.whole_number(min_pixels, "min_pixels", 4),
-        max_masked=arguments.whole_number(max_masked, "max_masked"),
+        min_pixels=None if min_pixels is None else arguments.whole_number(min_pixels, "min_pixels", 4),
+        max_masked=None if max_masked is None else arguments.whole_number(max_masked, "max_masked"),
         min_snr=arguments.number(min_snr, "min_snr"),
         max_sigma=None if max_sigma is None else arguments.number(max_sigma, "max_sigma", 0, unit="km/s"),
         max_nyquist=arguments.positive(max_nyquist, "max_nyquist"),
@@ -156,6 +162,18 @@ def p1d_fft(
     settings, forests = describe_run(FFT, deltas, dropped)
     settings |= {name: np.asarray(value).tolist() for name, value in asdict(options).items()}
     return assemble(sums, settings, dropped, forests)
+
+
+def _suitable_z_edges(deltas: Deltas) -> Array:
+    """A bin needs three segments, which so few forests give only together."""
+    if not 0 < len(deltas) < FEW_FORESTS:
+        return Z_EDGES
+    z = np.concatenate([forest.wave for forest in deltas]) / LYA - 1
+    return np.array([max(np.floor(100 * z.min()), 0), np.ceil(100 * z.max())]) / 100 if len(z) else Z_EDGES
+
+
+def _suitable_k_edges(deltas: Deltas, units: str) -> Array:
+    return FINE_K_EDGES[1:] if units == "km/s" and has_fine_pixels(deltas) else K_EDGES[units]
 
 
 def _fit_snr_weights(deltas: Deltas, options: FftOptions, client: Client) -> dict[int, Array]:

@@ -17,11 +17,19 @@ from lyatoolkit.core.resolution import GaussianResolution
 from lyatoolkit.core.sample import sort_out
 from lyatoolkit.deltas.forest import Forest
 from lyatoolkit.p1d.fiducial import FOREST_FIT, SIDE_BAND_FIT, fiducial_power
-from lyatoolkit.p1d.pixels import resolution_of
+from lyatoolkit.p1d.pixels import (
+    MOST_ALIASED,
+    aliased_share,
+    crossed,
+    pixels_per_survey_pixel,
+    resolution_of,
+    typical_pixel,
+)
 
 from .averaging import BandSums, SnrVariance
 from .segments import Segment, split_forest
 
+MIN_PIXELS, MAX_MASKED = 75, 120  # in a segment, counted in a survey's pixels
 MOST_MASKED_SHARE = 0.6  # of a segment's pixels, however short it is
 
 
@@ -52,8 +60,8 @@ class FftOptions:
     units: str
     noise: str
     parts: int
-    min_pixels: int
-    max_masked: int
+    min_pixels: int | None
+    max_masked: int | None
     min_snr: float
     max_sigma: float | None
     max_nyquist: float
@@ -106,13 +114,17 @@ class FftOptions:
     def _forest_modes(self, forest: Forest) -> list[Modes]:
         """The modes of each segment that passes the cuts. A forest that has none is refused, with the reason."""
         resolution = resolution_of(forest, self.resolution, self.oversample)
-        snr = forest.snr
+        if self.noise == "cross":
+            forest = crossed(forest)
+        fineness = pixels_per_survey_pixel(typical_pixel(forest))
+        snr = forest.snr * np.sqrt(fineness)
         if snr < self.min_snr:
             raise Unusable(f"S/N below {self.min_snr:g}")
         if self.max_sigma and isinstance(resolution, GaussianResolution) and resolution.sigma.mean() >= self.max_sigma:
             raise Unusable(f"resolution σ above {self.max_sigma:g} km/s")
-        segments = split_forest(forest, resolution, self.parts, self.min_pixels)
-        segments = [segment for segment in segments if self._has_few_masked(segment)]
+        segments = split_forest(forest, resolution, self.parts, self.min_pixels or round(MIN_PIXELS * fineness))
+        max_masked = MAX_MASKED * fineness if self.max_masked is None else self.max_masked
+        segments = [one for one in segments if one.masked <= min(max_masked, MOST_MASKED_SHARE * len(one.delta))]
         if not segments:
             raise Unusable("too many masked pixels in every segment")
         segments = [segment for segment in segments if self.z_edges[0] <= segment.z < self.z_edges[-1]]
@@ -120,29 +132,35 @@ class FftOptions:
             raise Unusable("outside the redshift bins")
         return [self._segment_modes(segment, snr) for segment in segments]
 
-    def _has_few_masked(self, segment: Segment) -> bool:
-        return segment.masked <= min(self.max_masked, MOST_MASKED_SHARE * len(segment.delta))
+    def _power_and_noise(self, segment: Segment) -> tuple[Array, Array]:
+        """The power of δ in each mode, and that of the noise in it."""
+        power_of = Segment.window_corrected_power if self.window_correction else Segment.raw_power
+        if self.noise == "cross":
+            return power_of(segment), power_of(segment.of_difference())
+        level = segment.noise_power(self.window_correction, from_difference=self.noise == "difference")
+        return power_of(segment), np.full(len(segment.k), level)
 
     def _segment_modes(self, segment: Segment, snr: float) -> Modes:
         """P = (raw power − noise) / response, moved to the central redshift of the segment's bin."""
         if self.window_correction:
             segment = segment.without_noise_spikes()
-            raw_power = segment.window_corrected_power()
-        else:
-            raw_power = segment.raw_power()
-        noise = segment.noise_power(self.window_correction, from_difference=self.noise == "difference")
+        raw_power, noise = self._power_and_noise(segment)
         response = segment.response()
+        aliased = np.zeros(len(response))
+        if self.window_correction:
+            aliased = aliased_share(segment.resolution, segment.k, segment.pixel, segment.z, self.side_band)
 
         # To go from km/s to Å, k is multiplied by `stretch` and the power is divided by it (eq. 5.1).
         stretch = 1 if self.units == "km/s" else velocity_per_angstrom(segment.z)
         k = segment.k * stretch
         in_bands = (k > 0) & (k >= self.k_edges[0]) & (k < self.k_edges[-1])
         use = in_bands & (response > self.min_response) & below_nyquist(segment.k, segment.pixel, self.max_nyquist)
+        use &= aliased < MOST_ALIASED
 
         z_bin = int(np.searchsorted(self.z_edges, segment.z, side="right")) - 1
         bin_z = (self.z_edges[z_bin] + self.z_edges[z_bin + 1]) / 2
         evolution = ((1 + bin_z) / (1 + segment.z)) ** self.growth
-        scale = evolution / (response[use] * stretch)
+        scale = evolution / (response[use] * (1 + aliased[use]) * stretch)
 
         # Weights come from the pipeline's noise, since a measured one would follow the data.
         expected = fiducial_power(segment.k[use], bin_z, SIDE_BAND_FIT if self.side_band else FOREST_FIT) / stretch
@@ -155,7 +173,7 @@ class FftOptions:
             snr=snr,
             band=np.searchsorted(self.k_edges, k[use], side="right") - 1,
             k=k[use],
-            power=(raw_power[use] - noise) * scale,
-            noise=noise * scale,
+            power=(raw_power - noise)[use] * scale,
+            noise=noise[use] * scale,
             expected=expected,
         )

@@ -12,12 +12,11 @@ from lyatoolkit.core.errors import Unusable
 from lyatoolkit.core.grids import pixel_velocity, regular_grid
 from lyatoolkit.core.resolution import Resolution
 from lyatoolkit.deltas.forest import Forest
-from lyatoolkit.p1d.pixels import usable_pixels
+from lyatoolkit.p1d.pixels import FOREST_VARIANCE, usable_pixels
 
 # The forest's correlation has died away by these lags (km/s), between which the window correction fades.
 WINDOW_FADE = (2500.0, 5000.0)
 MOST_WINDOW_GAIN = 4  # by which that correction may raise a lag that has few pairs
-FOREST_VARIANCE = 0.1  # roughly, of δ in a pixel
 SPIKE = 5.0  # times the usual variance of noise and forest together
 DIFFERENCE_K = 0.02  # s/km, below which the exposure difference's power is averaged
 
@@ -90,6 +89,10 @@ class Segment:
 
         # P(k) = pixel × Σ ξ cos(k v) over lags of both signs, among which lag 0 counts once.
         return self.pixel * (2 * np.fft.rfft(correlation).real - correlation[0])
+
+    def of_difference(self) -> "Segment":
+        """The segment with the exposures' difference in place of δ."""
+        return replace(self, delta=self.difference)
 
     def noise_power(self, window_corrected: bool, from_difference: bool = False) -> float:
         """The level of the white noise in the raw power, or in the `window_corrected` one.

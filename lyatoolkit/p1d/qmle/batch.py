@@ -13,16 +13,17 @@ from lyatoolkit.core.sample import sort_out
 from lyatoolkit.core.streams import stream
 from lyatoolkit.deltas.forest import Forest
 from lyatoolkit.p1d.fiducial import Fiducial
-from lyatoolkit.p1d.pixels import resolution_of
+from lyatoolkit.p1d.pixels import crossed, resolution_of
 
 from .bins import Bins
-from .chunks import cut_chunks
+from .chunks import coarsened, cut_chunks
 from .quadratic import Coverage, Quadratic
 from .sums import BatchSums
 
 PROBED_MODES = 2000  # for each bin; the Fisher matrix is then good to about 2%
 MOST_PROBES = 48
 FEWEST_PROBES = 0.15  # a chunk, so that the probes' noise falls as the errors do
+LENGTH_PER_TERM = 2500  # km/s
 K_RANGES = 3  # low, middle and high k, each of which has its own best quasars
 
 
@@ -48,12 +49,13 @@ class Estimator:
     fiducial: Fiducial
     smooth_noise: bool
     order: int
-    longest_chunk: int
+    longest_chunk: int | None
     resolution: float | None
     oversample: bool | None
     probes: float | None
     seed: int
     census: Array | None = None
+    noise: str = "pipeline"
 
     def __call__(self, forests: Sequence[Forest]) -> BatchSums:
         shape, size = self.bins.shape, self.bins.size
@@ -86,12 +88,18 @@ class Estimator:
     def coverages(self, forest: Forest) -> list[Coverage]:
         """The forest's chunks, each with the bins that it touches."""
         resolution = resolution_of(forest, self.resolution, self.oversample)
-        chunks = cut_chunks(forest, resolution, self.bins.z_range, self.longest_chunk)
+        cross = self.noise == "cross"
+        forest, resolution = coarsened(crossed(forest) if cross else forest, resolution, self.bins.k_edges[-1])
+        chunks = cut_chunks(forest, resolution, self.bins.z_range, self.longest_chunk, cross)
         coverages = [Coverage(chunk, self.bins) for chunk in chunks]
         useful = [coverage for coverage in coverages if coverage.bands]
         if not useful:
             raise Unusable("its pixels are too wide for every k bin")
         return useful
+
+    def order_for(self, coverage: Coverage) -> int:
+        """A continuum's errors are smooth over a whole forest, so a short chunk needs fewer terms to follow them."""
+        return min(self.order, int(coverage.chunk.length / LENGTH_PER_TERM))
 
     def take_census(self, forests: Sequence[Forest]) -> Array:
         """The rough information that these forests have in each node and band."""
@@ -107,7 +115,7 @@ class Estimator:
 
     def _terms(self, forest: Forest, coverage: Coverage) -> ChunkTerms:
         information = coverage.information(self.fiducial)
-        quadratic = Quadratic(coverage, self.fiducial, smooth_noise=self.smooth_noise, order=self.order)
+        quadratic = Quadratic(coverage, self.fiducial, smooth_noise=self.smooth_noise, order=self.order_for(coverage))
         rng = stream(self.seed, str(forest.id), round(coverage.chunk.start))
         wanted = self.probes or self._probes_wanted(coverage, information)
         fisher = None

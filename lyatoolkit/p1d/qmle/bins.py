@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import Array
 from lyatoolkit.core.errors import LyaError
+from lyatoolkit.p1d.pixels import FINE_K_EDGES
 
-Preset = Literal["paper", "coarse"]
+Preset = Literal["paper", "coarse", "fine"]
 
 # Each preset's edges in s/km, and its redshifts. The paper has 60 linear bands and then 25 logarithmic ones.
 PAPER_K_EDGES = np.concatenate([5e-4 * np.arange(61), 0.03 * 10 ** (0.01 * np.arange(1, 26))])
@@ -19,6 +20,7 @@ COARSE_K_EDGES = 1e-3 * np.array([0, 1, 2, 3.5, 5, 7, 9, *range(11, 42, 3)])
 PRESETS = {
     "paper": (PAPER_K_EDGES, np.linspace(2.0, 4.6, 14)),
     "coarse": (COARSE_K_EDGES, np.linspace(2.2, 4.6, 7)),
+    "fine": (FINE_K_EDGES, np.linspace(1.8, 5.0, 9)),
 }
 MAX_PARAMETERS = 4000  # the covariance's cost grows as the cube of this
 MAX_K = 1.0  # s/km
@@ -52,7 +54,7 @@ class Bins:
 
         bands_below = min(math.ceil(k[0] / np.diff(k).max()), MOST_HIDDEN_BELOW)
         edges_below = np.linspace(0, k[0], bands_below + 1)[:-1]
-        edge_above = [] if k_edges is None else [2 * k[-1] - k[-2]]
+        edge_above = [] if k_edges is None and preset_k is not FINE_K_EDGES else [2 * k[-1] - k[-2]]
         z_steps = np.diff(z) if len(z) > 1 else [LONE_NODE_WIDTH]
         return cls(
             k_edges=np.concatenate([edges_below, k, edge_above]),

@@ -132,5 +132,6 @@ def _forest_fingerprint(forest: Forest) -> int:
         resolution = forest.resolution.sigma.astype(float)
     good = forest.ivar > 0
     wave = forest.wave.round(3)  # files keep the logarithm of a logarithmic grid
-    digest = fingerprint(forest.id, wave, good, forest.delta[good], forest.ivar[good], forest.noise_known, resolution)
+    pixels = (wave, good, forest.delta[good], forest.ivar[good], forest.halves)
+    digest = fingerprint(forest.id, pixels, forest.noise_known, resolution)
     return int(digest[:15], 16)  # 60 bits, which fit a FITS integer

@@ -21,6 +21,7 @@ from lyatoolkit.deltas.forest import Forest
 from lyatoolkit.p1d.bootstrap import COVARIANCES, SMOOTHING, as_smoothing
 from lyatoolkit.p1d.estimators import OPTIMAL
 from lyatoolkit.p1d.fiducial import FOREST_FIT, SIDE_BAND_FIT, Fiducial, Power, fiducial_power
+from lyatoolkit.p1d.pixels import has_fine_pixels
 from lyatoolkit.p1d.result import PowerSpectrum
 from lyatoolkit.p1d.runs import describe_run
 
@@ -40,18 +41,19 @@ FEWEST_BATCHES = 24  # so that a small sample too keeps every core busy
 def p1d_qmle(
     deltas: Deltas | Iterable[Forest],
     *,
-    bins: Preset = "paper",
+    bins: Preset | None = None,
     k_edges: ArrayLike | None = None,
     z_nodes: ArrayLike | None = None,
     fiducial: Power | None = None,
     refit_fiducial: bool = True,
+    noise: Literal["pipeline", "cross"] = "pipeline",
     smooth_noise: bool = True,
     marginalise: int | Literal["auto"] | None = "auto",
     covariance: Literal["bootstrap", "gaussian"] = "bootstrap",
     smoothing: float = SMOOTHING,
     resolution: float | None = None,
     oversample: bool | None = None,
-    longest_chunk: int = 512,
+    longest_chunk: int | None = None,
     probes: float | None = None,
     seed: int = 0,
     client: Client = None,
@@ -65,8 +67,9 @@ def p1d_qmle(
     ----------
     deltas : Deltas or list of Forest
         The forests.
-    bins : {"paper", "coarse"}, default "paper"
-        The paper's 85 bands and 14 redshifts, or 17 and 7 for a sample of under a few thousand forests.
+    bins : {"paper", "coarse", "fine"}, optional
+        The paper's 85 bands and 14 redshifts; 17 and 7 for a sample of under a few thousand forests; or 27 bands up to
+        0.11 s/km and 9 redshifts. By default the last for pixels finer than 30 km/s, and else the paper's.
     k_edges : array_like or Quantity, optional
         The edges of the bands in s/km, in place of those of `bins`.
     z_nodes : array_like, optional
@@ -75,11 +78,14 @@ def p1d_qmle(
         A first guess at the power in km/s, as a function of k in s/km and one redshift. By default, DESI DR1's.
     refit_fiducial : bool, default True
         Whether to refit the fiducial if a pilot run finds it far from the data.
+    noise : {"pipeline", "cross"}, default "pipeline"
+        Whether to subtract the noise that `ivar` states, or to take the power between two halves of the exposures,
+        which has none to subtract.
     smooth_noise : bool, default True
         Whether to weight by a smoothed noise. A pixel's own follows its flux, which would bias the power.
     marginalise : int, None or "auto", default "auto"
         The highest power of ln λ, from 0 to 5, to ignore in each chunk of forest, since a continuum fit removes
-        those modes. "auto" is 2, or None for a mock's true continua.
+        those modes. "auto" is 2, or None for a mock's true continua. Chunks under 5,000 km/s get a lower order.
     covariance : {"bootstrap", "gaussian"}, default "bootstrap"
         The regularised scatter between quasars, or the inverse of the Fisher matrix.
     smoothing : float, default 2.0
@@ -89,8 +95,9 @@ def p1d_qmle(
     oversample : bool, optional
         Whether the rows of the resolution matrices sample a continuous kernel, as quickquasars' do. By default the
         forests say.
-    longest_chunk : int, default 512
-        The most pixels that are treated together, from 100 to 4,096.
+    longest_chunk : int, optional
+        The most pixels that are treated together, from 100 to 4,096. By default a chunk spans up to 30,000 km/s and
+        1,024 pixels, once fine pixels have been joined as far as the bins allow.
     probes : float, optional
         The random probes for each chunk that measure the Fisher matrix. By default the sample's size decides.
     seed : int, default 0
@@ -119,6 +126,8 @@ def p1d_qmle(
     from .pilot import run_pilot
 
     deltas = as_deltas(deltas)
+    if bins is None:
+        bins = "fine" if has_fine_pixels(deltas) else "paper"
     grid = Bins.of(bins, k_edges, z_nodes)
     if fiducial is None:
         fiducial = partial(fiducial_power, parameters=SIDE_BAND_FIT if deltas.side_band else FOREST_FIT)
@@ -127,7 +136,10 @@ def p1d_qmle(
         fiducial=Fiducial.of(fiducial, grid.z_range),
         smooth_noise=arguments.flag(smooth_noise, "smooth_noise"),
         order=_marginalised_order(marginalise, deltas),
-        longest_chunk=arguments.whole_number(longest_chunk, "longest_chunk", 100, 4096),
+        noise=arguments.choice(noise, "noise", ("pipeline", "cross")),
+        longest_chunk=None
+        if longest_chunk is None
+        else arguments.whole_number(longest_chunk, "longest_chunk", 100, 4096),
         resolution=None if resolution is None else as_sigma(resolution),
         oversample=None if oversample is None else arguments.flag(oversample, "oversample"),
         probes=None if probes is None else arguments.positive(probes, "probes", 10_000),
@@ -168,7 +180,7 @@ def _marginalised_order(marginalise: Any, deltas: Deltas) -> int:
 
 def _recorded(estimator: Estimator) -> Settings:
     """The estimator's options, as its result records them."""
-    names = ("smooth_noise", "longest_chunk", "resolution", "oversample", "probes", "seed")
+    names = ("noise", "smooth_noise", "longest_chunk", "resolution", "oversample", "probes", "seed")
     return {name: getattr(estimator, name) for name in names} | {
         "marginalise": None if estimator.order < 0 else estimator.order,
         "k_edges": estimator.bins.k_edges.tolist(),

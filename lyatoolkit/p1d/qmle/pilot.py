@@ -11,7 +11,8 @@ from lyatoolkit.core.parallel import Client, spread
 from lyatoolkit.core.sample import sort_out
 from lyatoolkit.deltas.deltas import Deltas
 from lyatoolkit.deltas.forest import Forest
-from lyatoolkit.p1d.fiducial import Fiducial, refit, shapes
+from lyatoolkit.p1d.fiducial import PIVOT_Z, Fiducial, refit, shapes
+from lyatoolkit.p1d.pixels import MOST_ALIASED, aliased_share
 
 from .batch import Estimator
 from .bins import MAX_K, Bins
@@ -34,7 +35,7 @@ class Pilot:
     """The outcome of a pilot run.
 
     `fiducial` is the one to use, and `census` the whole sample's rough information in each node and band.
-    `resolved` is, for each parameter, the share of forests whose pixels and spectrograph can see that scale.
+    `resolved` is, for each parameter, the share of forests whose chunks, pixels and spectrograph can see that scale.
     """
 
     fiducial: Fiducial
@@ -103,7 +104,7 @@ def _refit_bins(bins: Bins) -> Bins:
 
 
 def _resolved_share(estimator: Estimator, forests: list[Forest]) -> Array:
-    """For each parameter, the share of forests that have its scale well sampled, and not blurred away."""
+    """For each parameter, the share of forests that span its scale and sample it well, and have not blurred it away."""
     k, z = estimator.bins.parameters()
     votes = []
     for coverages in sort_out(estimator.coverages, forests)[0]:
@@ -111,5 +112,9 @@ def _resolved_share(estimator: Estimator, forests: list[Forest]) -> Array:
         pixel_at_z, own_pixel = chunk.pixel(LYA * (1 + z)), float(chunk.pixel(chunk.centre))
         # The spectrograph is taken to blur as many pixels at each redshift as it does in this chunk.
         response = chunk.resolution.power_response(k * pixel_at_z / own_pixel, own_pixel)
-        votes.append(below_nyquist(k, pixel_at_z) & (response > LOWEST_RESPONSE))
+        aliased = aliased_share(chunk.resolution, k * pixel_at_z / own_pixel, own_pixel, PIVOT_Z, side_band=False)
+        # Each term that is marginalised takes about half a wavelength's worth of the longest modes.
+        is_spanned = k * chunk.length >= np.pi * (1 + (estimator.order_for(coverages[0]) + 1) / 2)
+        is_sampled = below_nyquist(k, pixel_at_z) & (aliased < MOST_ALIASED)
+        votes.append(is_spanned & is_sampled & (response > LOWEST_RESPONSE))
     return np.mean(votes, axis=0) if votes else np.ones(len(k))

@@ -124,7 +124,8 @@ class Quadratic:
         covariance = signal_matrix(chunk, self.taps, fiducial)
         noise = chunk.smoothed_variance() if smooth_noise else chunk.variance
         noise = np.maximum(noise, NOISE_FLOOR * covariance[0, 0])
-        self.unmodelled_noise = chunk.variance - noise  # N − Ñ
+        # N − Ñ. In the cross power, the difference between the exposures stands for N.
+        self.unmodelled_noise = (chunk.variance if chunk.difference is None else 0) - noise
         diagonal = covariance.ravel()[:: len(noise) + 1]
         diagonal += noise
         self.root = linear_algebra.root_of_inverse(covariance)
@@ -189,7 +190,8 @@ class Quadratic:
         """M = y yᵀ − C⁻¹ − C⁻¹ (N − Ñ) C⁻¹, as pixel × pixel.
 
         The last term is a sum over the rows c of C⁻¹, of (N − Ñ) c cᵀ. So all but C⁻¹ are squares of vectors, and M
-        takes one symmetric product for those that add and one for those that subtract.
+        takes one symmetric product for those that add and one for those that subtract. The cross power
+        subtracts y yᵀ of the exposures' difference too.
         """
         inverse = self._inverse_covariance()
         rows = inverse.T  # the same matrix, with each row in one piece in memory
@@ -201,6 +203,8 @@ class Quadratic:
         vectors *= np.sqrt(np.abs(self.unmodelled_noise[pixels])).astype(self.dtype)[:, None]
         vectors[0] = rows @ self.coverage.chunk.delta.astype(self.dtype)
         adding, subtracting = vectors[: len(quieter) + 1], vectors[len(quieter) + 1 :]
+        if self.coverage.chunk.difference is not None:
+            subtracting = (rows @ self.coverage.chunk.difference.astype(self.dtype))[None]
 
         excess = linear_algebra.square_minus(adding.T, inverse)
         if len(subtracting):

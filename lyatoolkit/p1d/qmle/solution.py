@@ -18,7 +18,7 @@ LEAST_INFORMATION = 1e-10  # any less is rounding: an error of 100,000 times the
 MOST_ERROR_GROWTH = 5  # of a reliable bin's error, over what it would be if the others were known
 FEWEST_QUASARS = 3
 LOWEST_SOUND_K = 1e-3  # s/km, where continua were fitted
-SAME_TO_MERGE = ("k_edges", "z_nodes", "shown_bands", "marginalise", "smooth_noise", "longest_chunk")
+SAME_TO_MERGE = ("k_edges", "z_nodes", "shown_bands", "marginalise", "noise", "smooth_noise", "longest_chunk")
 
 
 def solve(sums: Sums, grid: Table, settings: Settings, forests: Table) -> PowerSpectrum:

@@ -12,9 +12,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from lyatoolkit.continuum.restframe import WIDE_WAVE
-from lyatoolkit.core.constants import Array
+from lyatoolkit.core.constants import ONE_SIGMA, Array
 
-from .network import ONE_SIGMA
 from .real_continua import LOG_WAVE, RealContinua, Source, blend
 
 

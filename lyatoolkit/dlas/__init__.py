@@ -1,0 +1,1 @@
+"""Finding damped absorbers in the forest, and reviewing what was found."""
