@@ -132,7 +132,7 @@ def dla_effects(
         The change of the power in seven bands of k, with no catalogue, with this one, and from each effect.
     """
     arguments.instance(mocks, "mocks", MockSurvey, "what mock_survey() gives")
-    estimator = estimator_name(estimator)
+    name = estimator_name(estimator)
     if not mocks.recipe.hcds or len(mocks) < FEWEST_MOCKS:
         raise LyaError(f'mocks must be {FEWEST_MOCKS} or more, from mock_survey(..., hcds="matched").')
     listed = Masks(bals=mocks.catalog()) if mocks.recipe.bals else None
@@ -148,14 +148,14 @@ def dla_effects(
         "weak and missed": (truth[~is_found], finds[:0]),
         "false finds": (truth[:0], finds[~is_true]),
     }
-    clean = _powers(mocks, truth[:0], finds[:0], estimator, client)
+    clean = _powers(mocks, truth[:0], finds[:0], name, client)
     tables = []
     for effect, (present, masked) in progress(list(cases.items()), "Effects"):
-        ratios = (_powers(mocks, present, masked, estimator, client) - clean) / clean.mean(axis=0)
+        ratios = (_powers(mocks, present, masked, name, client) - clean) / clean.mean(axis=0)
         columns = {"ratio": ratios.mean(axis=0), "error": ratios.std(axis=0, ddof=1) / np.sqrt(PARTS)}
         tables.append(Table({"effect": [effect] * ratios.shape[1], "k": (K_EDGES[1:] + K_EDGES[:-1]) / 2} | columns))
     counts = {"found": int(is_found.sum()), "missed": int(np.sum(~is_found)), "false": int(np.sum(~is_true))}
-    return DlaEffects(vstack(tables), provenance(mocks.settings) | {"estimator": estimator} | counts)
+    return DlaEffects(vstack(tables), provenance(mocks.settings) | {"estimator": name} | counts)
 
 
 def _as_finds(dlas: Any) -> Table:

@@ -37,6 +37,7 @@ from .signal import TABLE_Z_STEP, signal_matrix
 # Of the Nyquist frequency, for a band's centre and for its upper edge. Beyond them the power stays the fiducial's.
 HIGHEST_CENTRE, HIGHEST_EDGE = 0.85, 0.96
 SINGLE_PRECISION_SNR = 20.0  # above it, C is too ill-conditioned for float32
+CROSS_NOISE = 2**0.5  # a cross power scatters as an auto power with at most this much more noise does
 NOISE_FLOOR = 1e-5  # of the signal's variance; it keeps C invertible where there is no noise at all
 
 
@@ -123,6 +124,8 @@ class Quadratic:
 
         covariance = signal_matrix(chunk, self.taps, fiducial)
         noise = chunk.smoothed_variance() if smooth_noise else chunk.variance
+        if chunk.difference is not None:
+            noise = CROSS_NOISE * noise
         noise = np.maximum(noise, NOISE_FLOOR * covariance[0, 0])
         # N − Ñ. In the cross power, the difference between the exposures stands for N.
         self.unmodelled_noise = (chunk.variance if chunk.difference is None else 0) - noise
