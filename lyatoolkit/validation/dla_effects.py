@@ -102,7 +102,7 @@ class DlaEffects(Summarised):
         found, missed, false = (self.settings[name] for name in ("found", "missed", "false"))
         return [
             f"Thick absorbers in the {self.settings['estimator']} P1D at z = {Z_RANGE[0]}–{Z_RANGE[1]} (simulated)",
-            f"{found:,} were found, and {false:,} finds are false; {missed:,} are weak, missed or outside the search",
+            f"found: {found:,}; false finds: {false:,}; weak, missed or outside the search: {missed:,}",
         ]
 
 
