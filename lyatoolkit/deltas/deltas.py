@@ -20,10 +20,11 @@ from lyatoolkit.io.files import Paths
 from .forest import Forest
 from .labels import UNLABELLED, joint_settings, require_alike
 from .masks import Masks, as_masks
-from .mean_flux import as_mean_flux
+from .mean_flux import GIVEN_MEAN_FLUX, as_mean_flux
 from .reading import DeltaIndex
-from .remasking import masked_forest
-from .survey_fit import SurveyFit
+from .remasking import ABSORBERS, masked_forest, mean_flux_change, with_mean_flux_change
+from .stacks import Grid
+from .survey_fit import MEAN_FLUX_STEP, SurveyFit
 from .writing import export_deltas, write_deltas
 
 MEAN_CONTINUUM_POINTS = 161
@@ -83,7 +84,7 @@ class Deltas(Sample[Forest]):
         """Mask deltas that are extracted already, such as another code's.
 
         A damped absorber's wings are divided out, unless its core was masked before. Where a continuum was fitted
-        to absorption that is now masked, its level and slope are fitted again.
+        to absorption that is now masked, its level and slope are fitted again. So is a mean flux that was measured.
 
         Parameters
         ----------
@@ -115,9 +116,26 @@ class Deltas(Sample[Forest]):
                 used += [name for _, names in kept for name in names]
         if not ids:
             raise nothing_left("forest has any pixels after masking", dropped)
+        fit = self.fit
+        if ABSORBERS & set(used) and self._has_measured_mean_flux():
+            forests, fit = self._with_mean_flux_again(forests, len(ids))
         settings = self.settings | provenance(self.settings, masks=masks.report(used))
         load = partial(_load_with_settings, partial(unspool, forests, breaks), settings)
-        return Deltas(ids, load, settings, fit=self.fit, breaks=breaks, dropped=dropped)
+        return Deltas(ids, load, settings, fit=fit, breaks=breaks, dropped=dropped)
+
+    def _has_measured_mean_flux(self) -> bool:
+        is_supplied = self.settings["continuum"] == "supplied" and "wave_range" in self.settings
+        return is_supplied and GIVEN_MEAN_FLUX not in self.settings.get("notes", [])
+
+    def _with_mean_flux_again(
+        self, masked: Spool[list[Forest]], count: int
+    ) -> tuple[Spool[list[Forest]], SurveyFit | None]:
+        grid = Grid(self.settings["wave_range"], MEAN_FLUX_STEP)
+        change = mean_flux_change(masked, count, grid)
+        forests: Spool[list[Forest]] = Spool()
+        for batch in masked:
+            forests.append([with_mean_flux_change(forest, change, grid) for forest in batch])
+        return forests, None if self.fit is None else replace(self.fit, mean_flux=self.fit.mean_flux * change)
 
     def mean_continuum(self, mean_flux: Curve | float) -> tuple[Array, Array]:
         """Find the median shape of the continua that span the whole rest range.

@@ -19,7 +19,7 @@ from .cutting import Cutter, Quasar
 from .deltas import Deltas
 from .forest import Forest
 from .masks import Masks, as_masks
-from .mean_flux import as_mean_flux
+from .mean_flux import GIVEN_MEAN_FLUX, as_mean_flux
 from .survey_fit import ForestPixels, SurveyFit, Unknown, fit_survey
 
 LONGEST_WAVE = 1e5  # Å
@@ -157,7 +157,7 @@ def _options(cutter: Cutter, fit: SurveyFit) -> Settings:
     outcome = "converged" if fit.converged else "was still moving"
     notes = [f"the fit {outcome} after {fit.iterations} iterations"]
     if cutter.mean_flux is not None:
-        notes.append("divided by the mean flux that was given")
+        notes.append(GIVEN_MEAN_FLUX)
     return {name: getattr(cutter, name) for name in RECORDED} | {
         "rest_range": list(cutter.rest_range),
         "wave_range": list(cutter.wave_range),

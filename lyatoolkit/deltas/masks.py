@@ -13,12 +13,13 @@ from lyatoolkit import published
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import LYA, Array, FilePath
 from lyatoolkit.core.cuts import require_clean_quasar
+from lyatoolkit.core.errors import LyaError
 from lyatoolkit.core.foreign import as_spectrum
 from lyatoolkit.core.provenance import source_name, tag
 from lyatoolkit.core.spectrum import Spectrum, angstroms
 from lyatoolkit.io.absorbers import AbsorberCatalog, read_bals
 from lyatoolkit.io.dlas import RECOMMENDED, DlaCuts, read_dlas, without_repeats
-from lyatoolkit.io.line_lists import read_lines
+from lyatoolkit.io.line_lists import NOT_A_LIST, read_lines
 from lyatoolkit.physics.absorbers import hcd_transmission, trough_ranges
 from lyatoolkit.physics.lines import AIRGLOW, GALACTIC
 
@@ -75,6 +76,8 @@ class Masks:
         if isinstance(lines, str) and lines.upper() in ("AUTO", *INSTRUMENTS):
             self.lines = arguments.choice(lines, "lines", ("auto", *INSTRUMENTS))
             self._sources["lines"] = "each instrument's list" if self.lines == "auto" else f"{self.lines}'s list"
+        elif isinstance(lines, Table):
+            raise LyaError(f"The table given as lines {NOT_A_LIST}.")
         elif lines is not None:
             self.lines = str(arguments.path(lines, "lines"))
             self._own_lines = read_lines(self.lines)
@@ -196,7 +199,7 @@ class Masks:
         for name, catalog in self._catalogs().items():
             source = f"a catalogue of {len(catalog.values):,} ({self._sources[name]})"
             lines.append(f"{name} masked in {counts[name]:,} spectra, from {source}")
-            if not counts[name]:
+            if len(catalog.values) and not counts[name]:
                 warnings.warn(f"No spectrum matches the catalogue of {name}: check its ids.", stacklevel=3)
         if counts["DLAs"] and not self.correct_wings:
             lines.append("the DLAs' wings are left as they are")

@@ -10,6 +10,7 @@ from lyatoolkit.core.constants import Array, Curve
 
 EXPECTED = "a function of redshift that gives a mean transmission from 0 to about 1, or one such number"
 HIGHEST = 1.5  # a calibration may lift it a little above 1, but not as far as a percentage
+GIVEN_MEAN_FLUX = "divided by the mean flux that was given"  # the note by which deltas say so
 
 
 def as_mean_flux(mean_flux: Any) -> Curve:

@@ -1,5 +1,6 @@
 """Masking forests whose deltas have been extracted already, by us or by another code."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,10 @@ from lyatoolkit.physics.absorbers import hcd_transmission
 
 from .forest import Forest
 from .masks import MAX_ABSORPTION, Masks
+from .stacks import Grid, MeanStack
+from .survey_fit import FINEST_MEAN_FLUX, FREEDOM, LOWEST_MEAN_FLUX
 
+ABSORBERS = {"DLAs", "BALs"}
 FEWEST_PIXELS = 3
 MASKED_ALREADY = 0.2  # the share of a damped absorber's core that is left, below which it was dealt with before
 
@@ -33,9 +37,24 @@ def masked_forest(forest: Forest, masks: Masks, refit: bool, had_dlas: bool) -> 
 
     used = masks.used_on(spectrum)
     factor = _wings(spectrum, masks, had_dlas) if masks.correct_wings else np.ones(len(good))
-    if refit and {"DLAs", "BALs"} & set(used) and np.any(good != spectrum.good):
+    if refit and ABSORBERS & set(used) and np.any(good != spectrum.good):
         factor = factor * _line_through(forest.wave, spectrum.flux / factor, good * forest.weight * factor**2)
     return _divided(forest, factor, good), used
+
+
+def mean_flux_change(batches: Iterable[list[Forest]], count: int, grid: Grid) -> Array:
+    """The factor on a mean flux that was measured with the absorbers in, at each centre of its `grid`."""
+    stack = MeanStack(grid)
+    for forests in batches:
+        for forest in forests:
+            stack.add(forest.wave, np.array([forest.delta, forest.ivar, forest.weight]))
+    freedom = round(FREEDOM * np.sqrt(count)) // 2
+    return np.maximum(stack.corrected(np.ones(grid.size), freedom, FINEST_MEAN_FLUX), LOWEST_MEAN_FLUX)
+
+
+def with_mean_flux_change(forest: Forest, change: Array, grid: Grid) -> Forest:
+    """The forest for a mean flux that is higher by the factors `change`."""
+    return _divided(forest, grid.interpolate(change, forest.wave), forest.ivar > 0)
 
 
 def _wings(spectrum: Spectrum, masks: Masks, had_dlas: bool) -> Array:

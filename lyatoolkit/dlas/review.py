@@ -43,7 +43,7 @@ class DlaReview:
     """
 
     def __init__(self, dlas: Table, path: FilePath | None = None) -> None:
-        self.table = arguments.instance(dlas, "dlas", Table, "a table from find_dlas()")
+        self.table = arguments.instance(dlas, "dlas", Table, "a table from find_dlas(), or from Table.read(path)")
         names = set(dlas.colnames)
         if not {"Z_DLA", "NHI"} <= names or not {"TARGETID", "NAME"} & names:
             raise LyaError(f"dlas needs TARGETID or NAME, Z_DLA and NHI; its columns are {', '.join(dlas.colnames)}.")

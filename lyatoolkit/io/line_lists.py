@@ -8,16 +8,20 @@ import numpy as np
 from lyatoolkit.core.constants import Array, FilePath
 from lyatoolkit.core.errors import LyaError
 from lyatoolkit.core.file_access import blaming, contents
+from lyatoolkit.core.fitsfile import is_fits
 
 FRAMES = ("OBS", "RF", "RF_DLA")  # observed, the quasar's rest frame, and each damped absorber's
 LINE_LIMITS = (100, 1e6)  # Å
 MAX_LIST_BYTES = 10**7
+NOT_A_LIST = "is no text file of sky lines; name a catalogue of absorbers as dlas= or bals="
 
 
 def read_lines(path: FilePath) -> dict[str, Array]:
     """Ranges by frame, from picca's layout: a name, two wavelengths in Å, and OBS, RF or RF_DLA on each line."""
     ranges = defaultdict(list)
     with blaming(path):
+        if is_fits(path):
+            raise LyaError(NOT_A_LIST)
         for number, line in enumerate(contents(path, MAX_LIST_BYTES).decode("utf-8-sig").splitlines(), 1):
             fields = _fields(line)
             frame = fields[-1].upper()

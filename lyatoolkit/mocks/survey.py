@@ -193,7 +193,7 @@ def mock_survey(
         instrument, whose redshifts, brightness, pixels, noise, masks and resolution to mirror. By default quasars are
         drawn from DESI's counts.
     z_range : (float, float), default (2.1, 4.6)
-        The redshifts between which quasars are drawn. It does not apply to those of `like`.
+        The redshifts between which quasars are drawn. Those of `like` bring their own.
     r_magnitude : float or Quantity, optional
         One AB magnitude in the r band for all the quasars.
     exposure : float or Quantity, optional
@@ -278,10 +278,15 @@ def mock_survey(
         targets = read_targets(like)
         recipe = replace(recipe, n=min(recipe.n, len(targets)), like=targets)
     elif like is not None:
-        if r_magnitude is not None or exposure is not None or recipe.sky_lines:
-            raise LyaError(
-                "The spectra of like set the brightness and noise: leave out r_magnitude, exposure, sky_lines."
-            )
+        given = {
+            "r_magnitude": r_magnitude is not None,
+            "exposure": exposure is not None,
+            "sky_lines": recipe.sky_lines,
+            "z_range": recipe.z_range != Z_RANGE,
+        }
+        if any(given.values()):
+            names = ", ".join(name for name, is_given in given.items() if is_given)
+            raise LyaError(f"The spectra of like set the redshifts, brightness and noise: leave out {names}.")
         models = Models.of(as_sample(like, "like"))
         recipe = replace(recipe, n=len(models) if n is None else recipe.n, like=models)
     return MockSurvey(recipe)

@@ -29,7 +29,7 @@ def resolution_of(forest: Forest, sigma: float | None, oversample: bool | None =
     """The forest's resolution, or a Gaussian of `sigma` km/s. A forest whose power cannot be measured is refused."""
     resolution = forest.resolution if sigma is None else GaussianResolution(np.full(len(forest.wave), sigma))
     if resolution is None:
-        raise Unusable("no resolution: give the line-spread function's σ in km/s as resolution=")
+        raise Unusable("no resolution: give the estimator the line-spread function's σ in km/s as resolution=")
     if not forest.noise_known:
         raise Unusable("its file has weights but no IVAR, so the noise cannot be subtracted; use picca's P1D deltas")
     if oversample is not None and isinstance(resolution, ResolutionMatrix):

@@ -21,7 +21,7 @@ from . import export
 from .bootstrap import COVARIANCES, SMOOTHING, Bootstrap, as_smoothing
 from .estimators import FFT, OPTIMAL, estimator_name
 from .fiducial import Power, fiducial_power
-from .smoothing import smooth_power
+from .smoothing import running_level, smooth_power
 
 SYSTEMATIC = "e_"  # starts the name of each column of the systematic budget
 SQUARED = {"km/s": "km2/s2", "Å": "Angstrom2"}
@@ -113,6 +113,8 @@ class PowerSpectrum(Summarised):
         z, k, power, error = (np.asarray(self.table[name]) for name in ("z", "k", "power", "error"))
         if "fiducial" in self.table.colnames:
             base = np.asarray(self.table["fiducial"])
+        elif self.settings.get("periodic"):
+            base = running_level(power)  # a box's power falls by many decades where the fiducial does not
         else:
             stretch = velocity_per_angstrom(z) if self.units == "Å" else 1
             base = fiducial_power(k / stretch, z) / stretch

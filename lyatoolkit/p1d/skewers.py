@@ -19,7 +19,8 @@ from .result import PowerSpectrum
 
 MOST_BINS = 8192  # whose covariance takes half a gigabyte
 VALUES_AT_ONCE = 2**22
-SLACK = 0.5  # by which noise may take a mean flux past 1; a higher one is an optical depth
+SLACK = 0.5  # by which noise may take a flux past 1 before it also takes some below 0
+LEAST_MEAN = 0.01  # of the scatter, below which values of both signs are fluctuations and no flux
 LOG_SCALES = (-14, 14)  # of the factor on τ
 
 
@@ -68,8 +69,7 @@ def p1d_skewers(
     edges = None if k_edges is None else arguments.increasing(k_edges, "k_edges", "s/km", most=MOST_BINS + 1)
     rows, scale = _transmitted(flux, optical_depth, wanted)
     mean = float(rows.mean())
-    if not 0 < mean < 1 + SLACK:
-        raise LyaError(f"The skewers' mean flux is {mean:.3g}. If they hold τ, pass them as optical_depth=.")
+    _require_flux(rows, mean)
 
     table, bands = _bands(2 * np.pi * scipy.fft.rfftfreq(rows.shape[1], pixel)[1:], edges)
     power, covariance = _mean_and_covariance(rows, mean, pixel, bands, np.array(table["modes"]))
@@ -110,6 +110,15 @@ def _transmitted(flux: Any, optical_depth: Any, wanted: float | None) -> tuple[A
     except ValueError as error:
         raise LyaError(f"No factor on τ gives these skewers a mean_flux of {wanted:g}.") from error
     return np.exp(-scale * tau), float(scale)
+
+
+def _require_flux(rows: Array, mean: float) -> None:
+    """Refuse τ or δ in place of the flux, since either would give a plausible but wrong power."""
+    has_negatives = rows.min() < 0
+    if mean > 1 + SLACK or (rows.max() > 1 + SLACK and not has_negatives):
+        raise LyaError(f"The skewers' flux reaches {rows.max():.3g}. If they hold τ, pass them as optical_depth=.")
+    if mean <= 0 or (has_negatives and mean < LEAST_MEAN * rows.std()):
+        raise LyaError(f"The skewers' mean flux is {mean:.3g}. If they hold δ, pass the mean flux × (1 + δ).")
 
 
 def _bands(k: Array, edges: Array | None) -> tuple[Table, Array]:

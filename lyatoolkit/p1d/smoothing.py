@@ -42,6 +42,12 @@ def smooth_power(z: Array, k: Array, power: Array, error: Array, base: Array, us
     return base * spline.ev(log_z, log_k)
 
 
+def running_level(power: Array) -> Array:
+    """The geometric mean of each row of a positive power and its two neighbours."""
+    padded = np.pad(np.log(np.maximum(power, np.finfo(float).tiny)), 1, mode="reflect", reflect_type="odd")
+    return np.exp((padded[:-2] + padded[1:-1] + padded[2:]) / 3)
+
+
 def _degree(points: int) -> int:
     """Cubic, or less along an axis that has few points."""
     return int(np.clip(points - 2, 1, 3))

@@ -178,3 +178,15 @@ def test_airglow_and_the_milky_way_are_masked_in_the_far_ultraviolet(cos_scoring
     near_airglow = np.abs(spectrum.wave - 1215.67) < 20
     assert not lya.Masks().apply(spectrum)[1][near_airglow].any()
     assert lya.Masks(lines=None).apply(spectrum)[1][near_airglow].any()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_search_that_found_nothing_raises_no_alarm():
+    nothing = Table({"TARGETID": [1], "Z_DLA": [2.5], "NHI": [20.5]})[:0]
+    assert "DLAs masked in 0 spectra" in repr(lya.extract_deltas([FLAT], masks=lya.Masks(dlas=nothing)))
+
+
+def test_a_catalogue_in_the_place_of_the_lines_is_told_its_keyword():
+    for catalog in ("dlas.fits", Table({"NHI": [20.5]})):
+        with pytest.raises(lya.LyaError, match="dlas="):
+            lya.Masks(catalog)

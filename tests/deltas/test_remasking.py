@@ -72,3 +72,20 @@ def test_wrong_arguments_are_named(survey):
     assert_wrong_arguments_are_named(deltas.masked, masks="DESI")
     with pytest.raises(lya.LyaError, match="masked"):
         lya.extract_deltas(deltas, masks="DESI")
+
+
+def test_a_mean_flux_that_was_measured_with_the_absorbers_in_is_measured_again(survey, masks, tmp_path):
+    damped = [mock for mock in survey if np.any(mock.truth.hcds[:, 1] > 20.5)]
+    continua = {mock.id: 1.1 * mock.truth.continuum for mock in damped}
+    before = lya.extract_deltas(damped, continua, masks=masks)
+    lya.extract_deltas(damped, continua).save(tmp_path / "deltas.fits")
+    after = lya.read_deltas(tmp_path / "deltas.fits").masked(masks)
+    np.testing.assert_allclose(*(lya.p1d_fft(deltas, **BINS).table["power"] for deltas in (after, before)), 0.01)
+
+
+def test_a_mean_flux_that_was_given_stays(survey, masks, tmp_path):
+    continua = {mock.id: 1.1 * mock.truth.continuum for mock in survey[:40]}
+    before = lya.extract_deltas(survey[:40], continua, mean_flux=0.6, masks=masks)
+    lya.extract_deltas(survey[:40], continua, mean_flux=0.6).save(tmp_path / "deltas.fits")
+    for one, other in zip(before, list(lya.read_deltas(tmp_path / "deltas.fits").masked(masks)), strict=True):
+        np.testing.assert_allclose(other.delta, one.delta, atol=1e-5)

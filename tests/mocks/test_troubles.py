@@ -37,7 +37,7 @@ def noise_draws(options, **changes):
 @pytest.mark.parametrize("like", [None, instrument(69, 60, 10)], ids=["DESI", "mirror"])
 @pytest.mark.parametrize("effect", NEW_EFFECTS)
 def test_each_effect_leaves_every_other_draw_alone(effect, like):
-    everything = NEW_EFFECTS | {"bals": True, "like": like, "z_range": (3.0, 4.0)}
+    everything = NEW_EFFECTS | {"bals": True} | ({"z_range": (3.0, 4.0)} if like is None else {"like": like})
     others = {name: value for name, value in everything.items() if name != effect}
     for without, with_it in zip(lya.mock_survey(12, 3, **others), lya.mock_survey(12, 3, **everything), strict=True):
         assert without.z == with_it.z
@@ -86,7 +86,7 @@ def test_the_noise_is_misstated_where_eta_says():
 @pytest.mark.parametrize("like", [None, instrument(69, 60, 50), "matrix"], ids=["DESI", "Gaussian", "matrix"])
 def test_a_wider_resolution_lowers_the_power_as_a_gaussian_does(like):
     like = lya.mock_survey(4, 9, z_range=(2.7, 3), r_magnitude=17) if isinstance(like, str) else like
-    options = {"z_range": (2.7, 3), "eta": 0.0, "forest_only": True, "like": like}
+    options = {"eta": 0.0, "forest_only": True} | ({"z_range": (2.7, 3)} if like is None else {"like": like})
     tables = []
     for error in (0.0, 0.05):
         deltas = lya.extract_deltas(lya.mock_survey(40, resolution_error=error, **options), "true")
@@ -212,6 +212,8 @@ def test_a_mirror_of_real_desi_spectra_gives_back_its_power(data):
 def test_options_that_a_mirror_cannot_honour_are_refused(tmp_path):
     with pytest.raises(lya.LyaError, match="leave out r_magnitude"):
         lya.mock_survey(like=instrument(69, 60, 5), r_magnitude=20)
+    with pytest.raises(lya.LyaError, match=r"leave out z_range\."):
+        lya.mock_survey(like=instrument(69, 60, 5), z_range=(3, 3.5))
     with pytest.raises(lya.LyaError, match=r"mirror .* cannot be written"):
         lya.mock_survey(like=instrument(69, 60, 5)).write(tmp_path)
     with pytest.raises(lya.LyaError, match="redshift is outside"):

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import gaussian_filter1d
 from support import assert_wrong_arguments_are_named
 
 import lyatoolkit as lya
@@ -58,3 +59,19 @@ def test_wrong_skewers_are_refused():
     for wrong, message in [(10 * TAU, "optical_depth="), (np.full((2, 4), np.nan), "finite"), (None, "either")]:
         with pytest.raises(lya.LyaError, match=message):
             lya.p1d_skewers(wrong, pixel=7.0, z=3.0)
+
+
+def test_an_optical_depth_or_a_fluctuation_is_not_taken_for_a_flux():
+    flux = np.exp(-TAU)
+    for wrong, hint in [(TAU, "optical_depth="), (flux / flux.mean() - 0.999, "hold δ")]:
+        with pytest.raises(lya.LyaError, match=hint):
+            lya.p1d_skewers(wrong, pixel=7, z=3)
+    noisy = flux + np.random.default_rng(1).normal(0, 0.5, flux.shape)
+    assert lya.p1d_skewers(noisy, pixel=7, z=3).settings["mean_flux"] == pytest.approx(flux.mean(), abs=0.03)
+
+
+@pytest.mark.parametrize("width", [2, 4])
+def test_the_smooth_power_follows_a_box_down_many_decades(width):
+    field = gaussian_filter1d(np.random.default_rng(1).normal(size=(600, 512)), width, mode="wrap")
+    p1d = lya.p1d_skewers(optical_depth=0.3 * np.exp(field / field.std()), pixel=7, z=3)
+    np.testing.assert_allclose(p1d.smooth(), p1d.table["power"], 0.2)

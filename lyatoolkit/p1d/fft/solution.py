@@ -43,7 +43,10 @@ def assemble(
 
     table = vstack(tables)
     if not len(table):
-        raise LyaError(f"No bin has {MIN_SEGMENTS} segments: use more forests, or wider z_edges and k_edges.")
+        raise LyaError(
+            f"No bin has {MIN_SEGMENTS} segments that pass the cuts: use more forests, wider z_edges and k_edges, "
+            "or more parts, which leaves more segments clear of a wide mask."
+        )
     for name in table.colnames:
         if name not in ("z", "segments"):
             table[name].format = ".4g"
