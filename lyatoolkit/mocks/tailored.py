@@ -20,7 +20,7 @@ from . import cells
 from .cells import CELL, LAGS, NODES, TABULATED_RHO, WEIGHTS
 
 Z_STEP = 0.2
-KEPT_K = np.geomspace(cells.wavenumbers(LAGS)[1], np.pi / CELL, 600)  # s/km, at which the field's power is kept
+KEPT_K = np.geomspace(2 * np.pi / (LAGS * CELL), np.pi / CELL, 600)  # s/km, at which the field's power is kept
 WIDEST = 6.0  # the scatter of ln τ, beyond which the quadrature fails
 CHECKED_K = np.geomspace(1e-3, 0.04, 30)
 TOLERANCE = 0.03

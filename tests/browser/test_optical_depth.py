@@ -6,7 +6,7 @@ def test_the_notebooks_controls_are_live(lab):
     page.set_default_timeout(180_000)
     lab.open("06_optical_depth.ipynb")
     lab.run_all()
-    expect(page.locator(".bk-Figure")).to_have_count(1 + 2 + 2)
+    expect(page.locator(".bk-Figure")).to_have_count(1 + 1 + 2 + 2)
     facts = page.locator(".widget-html", has_text="corrected for")
     expect(facts).to_contain_text("corrected for: continuum bias")
     page.get_by_label("continuum bias").uncheck()
