@@ -26,6 +26,7 @@ from .deltas.deltas import Deltas, read_deltas
 from .deltas.extract import extract_deltas
 from .deltas.forest import Forest
 from .deltas.masks import Masks
+from .deltas.noise import NoiseCalibration
 from .dlas.finder import find_dlas
 from .dlas.review import DlaReview
 from .io.dlas import DlaCuts
@@ -40,14 +41,24 @@ from .lycan.training import TrainingRun
 from .lycan.training_set import TrainingSet
 from .lycan.trials import calibrate, calibrate_tau_bias
 from .lycan.varied import VariedSpectra
+from .measurement.bins import suitable_bins
 from .measurement.check import ContinuumCheck, check_continua
 from .measurement.merge import merge
+from .measurement.metals import subtract_metals
+from .measurement.mirrors import correct_with_mocks
+from .measurement.null_result import NullTests
+from .measurement.null_tests import null_tests
+from .measurement.power import measure_p1d
+from .measurement.power_result import P1dMeasurement
 from .mocks.cos import mock_cos_sample
 from .mocks.survey import mock_survey
 from .mocks.tailored import TailoredForest
 from .mocks.transmission import transmission_deltas
+from .p1d.comparison import Comparison
 from .p1d.corrections import Correction, fit_correction
 from .p1d.fft.estimator import p1d_fft
+from .p1d.fitting import SmoothFit
+from .p1d.noise import calibrate_noise
 from .p1d.qmle.estimator import p1d_qmle
 from .p1d.result import PowerSpectrum
 from .p1d.skewers import p1d_skewers
@@ -65,6 +76,7 @@ __all__ = [
     "ArchitectureSearch",
     "Case",
     "CcdSimulation",
+    "Comparison",
     "Continua",
     "ContinuumCheck",
     "ContinuumLibrary",
@@ -84,12 +96,16 @@ __all__ = [
     "LyaError",
     "Masks",
     "NoiseAwareNetwork",
+    "NoiseCalibration",
+    "NullTests",
     "OpticalDepth",
     "OutlierSearch",
+    "P1dMeasurement",
     "PaperNetwork",
     "PowerSpectrum",
     "RedSides",
     "ResolutionBias",
+    "SmoothFit",
     "Spectrum",
     "SyntheticModel",
     "TailoredForest",
@@ -103,9 +119,11 @@ __all__ = [
     "auto_continuum",
     "build_library",
     "calibrate",
+    "calibrate_noise",
     "calibrate_tau_bias",
     "check_continua",
     "coadd",
+    "correct_with_mocks",
     "dla_effects",
     "download",
     "download_danforth",
@@ -122,11 +140,13 @@ __all__ = [
     "from_xspectrum1d",
     "ks_power",
     "linetools_example",
+    "measure_p1d",
     "measure_resolution_bias",
     "measure_tau_eff",
     "merge",
     "mock_cos_sample",
     "mock_survey",
+    "null_tests",
     "p1d_fft",
     "p1d_qmle",
     "p1d_skewers",
@@ -136,6 +156,8 @@ __all__ = [
     "read_spectrum",
     "select_cos",
     "shipped_library",
+    "subtract_metals",
+    "suitable_bins",
     "tau_eff_from",
     "to_specutils",
     "to_xspectrum1d",

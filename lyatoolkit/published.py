@@ -4,9 +4,11 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from astropy.io import fits
 from astropy.table import Table
 
 from .core import arguments
+from .core.constants import Array
 from .core.errors import LyaError
 
 DATA = Path(__file__).parent / "data"
@@ -19,8 +21,9 @@ def table(name: str) -> Table:
     ----------
     name : str
         For the effective optical depth against `z`: "tau_turner2024", "tau_becker2013" or "tau_faucher_giguere2008".
-        For the P1D, with `k` in s/km and `power` in km/s: "p1d_desi_dr1" or "p1d_chabanier2019". For the ranges that
-        are masked, in observed Å: "lines_desi" or "lines_sdss". For what mocks and continua are built from:
+        For the P1D, with `k` in s/km and `power` in km/s: "p1d_desi_dr1", "p1d_karacayli2024",
+        "p1d_chabanier2019" or "p1d_karacayli2022"; and "p1d_systematics" for the sizes of its errors. For the ranges
+        that are masked, in observed Å: "lines_desi" or "lines_sdss". For what mocks and continua are built from:
         "desi_quasar_counts", "emission_lines", "iron_emission", "mean_continuum", "hst_components",
         "sdss_components", "sdss_continua" or "eboss_components".
 
@@ -36,6 +39,12 @@ def table(name: str) -> Table:
     ['z', 'tau', 'err_total']
     """
     return _read(arguments.choice(name, "name", _names())).copy()
+
+
+def covariance(name: str) -> Array:
+    """The total covariance of a published P1D's `table`. It is diagonal if only the errors are shipped."""
+    with fits.open(DATA / "p1d_covariances.fits.gz") as hdus:
+        return hdus[name].data.astype(float) if name in hdus else np.diag(table(name)["error"] ** 2)
 
 
 def beside_turner2024(measured: Table) -> Table:

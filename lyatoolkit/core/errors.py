@@ -15,6 +15,10 @@ class Unusable(LyaError):
     """One object cannot be used. A step over a sample lists it as dropped and goes on."""
 
 
+class NothingLeft(LyaError):
+    """A step had to drop every object, or has too few left for any result."""
+
+
 class NoSuchPosition(LyaError, IndexError):
     """A position lies past the end of a sample."""
 
@@ -45,7 +49,7 @@ def tally(dropped: Iterable[Dropped], most: int = 8) -> list[str]:
     return lines
 
 
-def nothing_left(what: str, dropped: Iterable[Dropped]) -> LyaError:
+def nothing_left(what: str, dropped: Iterable[Dropped]) -> NothingLeft:
     """The error of a step that had to drop everything. It starts "No `what`", and gives the reasons."""
     reasons = "; ".join(tally(dropped)) or "The input was empty."
-    return LyaError(f"No {what}. {reasons}")
+    return NothingLeft(f"No {what}. {reasons}")

@@ -201,6 +201,32 @@ class Spectrum:
         start, stop = np.searchsorted(self.wave, limits)
         return slice(start, stop)
 
+    def between(self, low: float, high: float) -> Self:
+        """Cut out a range of wavelengths. A mock keeps its label, but not its `truth`.
+
+        Parameters
+        ----------
+        low, high : float or Quantity
+            Observed wavelengths in Å.
+
+        Returns
+        -------
+        Spectrum
+            Those pixels, with their resolution and any halves.
+        """
+        pixels = self.span(low, high)
+        return replace(
+            self,
+            wave=self.wave[pixels],
+            flux=self.flux[pixels],
+            ivar=self.ivar[pixels],
+            resolution=None if self.resolution is None else self.resolution[pixels],
+            halves=None if self.halves is None else self.halves[..., pixels],
+            stored_continuum=None if self.stored_continuum is None else self.stored_continuum[pixels],
+            truth=None,
+            meta={**self.meta, "simulated": self.simulated},
+        )
+
     def ivar_without(self, ranges: Iterable[tuple[float, float]]) -> Array:
         """Mask ranges of wavelength in a copy of the inverse variance.
 

@@ -15,6 +15,7 @@ from lyatoolkit.core.sample import sort_out
 from lyatoolkit.core.spectrum import Spectrum
 
 from .masks import Masks
+from .noise_fit import side_band_stretches
 from .survey_fit import ForestPixels
 
 
@@ -26,17 +27,22 @@ class Quasar(NamedTuple):
     resolution: Resolution | None
     ra: float
     dec: float
+    spectrograph: int | None
     has_true_continuum: bool
     masks: list[str]
     halves: Array | None  # masked, and still in units of flux
 
 
 class Cutouts(NamedTuple):
-    """The forests of one batch. `pixels` is None if every spectrum was dropped."""
+    """The forests of one batch. `pixels` is None if every spectrum was dropped.
+
+    `side_bands` has the stretches of their side bands, which help to calibrate the noise.
+    """
 
     quasars: list[Quasar]
     pixels: ForestPixels | None
     dropped: list[Dropped]
+    side_bands: Array
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,13 +60,15 @@ class Cutter:
 
     def __call__(self, spectra: Sequence[Spectrum], continua: SuppliedContinua | None) -> Cutouts:
         kept, dropped = sort_out(partial(self._cut, continua), spectra)
-        if not kept:
-            return Cutouts([], None, dropped)
         quasars = [quasar for quasar, _ in kept]
+        with_forest = {quasar.id for quasar in quasars if self.rest_range[0] < LYA}
+        side_bands = side_band_stretches([one for one in spectra if one.id in with_forest], self.masks, self.wave_range)
+        if not kept:
+            return Cutouts([], None, dropped, side_bands)
         blocks = [block for _, block in kept]
         starts = np.cumsum([0] + [block.shape[1] for block in blocks])
         wave, rest, x, flux, ivar, shape = np.hstack(blocks)
-        return Cutouts(quasars, ForestPixels(starts, wave, rest, x, flux, ivar, shape), dropped)
+        return Cutouts(quasars, ForestPixels(starts, wave, rest, x, flux, ivar, shape), dropped, side_bands)
 
     def _cut(self, continua: SuppliedContinua | None, spectrum: Spectrum) -> tuple[Quasar, Array]:
         """A spectrum's forest, as rows of wavelength, rest wavelength, Λ, flux, inverse variance and shape."""
@@ -79,6 +87,7 @@ class Cutter:
             resolution=None if spectrum.resolution is None else spectrum.resolution[pixels],
             ra=_angle(spectrum, "ra"),
             dec=_angle(spectrum, "dec"),
+            spectrograph=spectrum.meta.get("spectrograph"),
             has_true_continuum=is_true,
             masks=self.masks.used_on(spectrum),
             halves=self._masked_halves(spectrum, pixels),

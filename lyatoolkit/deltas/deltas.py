@@ -120,6 +120,7 @@ class Deltas(Sample[Forest]):
         if ABSORBERS & set(used) and self._has_measured_mean_flux():
             forests, fit = self._with_mean_flux_again(forests, len(ids))
         settings = self.settings | provenance(self.settings, masks=masks.report(used))
+        settings["with_dlas"] = max(settings.get("with_dlas", 0), used.count("DLAs"))
         load = partial(_load_with_settings, partial(unspool, forests, breaks), settings)
         return Deltas(ids, load, settings, fit=fit, breaks=breaks, dropped=dropped)
 

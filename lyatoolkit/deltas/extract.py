@@ -20,6 +20,8 @@ from .deltas import Deltas
 from .forest import Forest
 from .masks import Masks, as_masks
 from .mean_flux import GIVEN_MEAN_FLUX, as_mean_flux
+from .noise import RECORD, NoiseCalibration
+from .noise_fit import fit_noise, stretches_of
 from .survey_fit import ForestPixels, SurveyFit, Unknown, fit_survey
 
 LONGEST_WAVE = 1e5  # Å
@@ -111,8 +113,10 @@ def extract_deltas(
     dropped: list[Dropped] = []
     are_true: list[bool] = []
     masks_used: list[str] = []
+    side_bands: list[Array] = []
     for batch in sample.map(cutter, "Cutting out forests", client, beside=partial(continua_for, continua)):
         dropped += batch.dropped
+        side_bands.append(batch.side_bands)
         if batch.pixels is not None:
             pixels.append(batch.pixels)
             quasars.append(batch.quasars)
@@ -128,7 +132,8 @@ def extract_deltas(
 
     model = {"model": "continua fitted over the sample"} if continua is None else continua_settings(continua)
     settings = provenance(sample.settings, model, masks=cutter.masks.report(masks_used))
-    settings |= {"continuum": kind} | _options(cutter, fit)
+    settings |= {"continuum": kind, "with_dlas": masks_used.count("DLAs")} | _options(cutter, fit)
+    settings[RECORD] = _noise(pixels, fit, side_bands, settings)._as_record()
     return _deltas(pixels, quasars, fit, settings, dropped)
 
 
@@ -165,6 +170,17 @@ def _options(cutter: Cutter, fit: SurveyFit) -> Settings:
         "constant_weights": fit.constant_weights,
         "notes": notes,
     }
+
+
+def _noise(
+    pixels: Spool[ForestPixels], fit: SurveyFit, side_bands: list[Array], settings: Settings
+) -> NoiseCalibration:
+    """The calibration of the whole sample, which every part of it then shares."""
+    fitted = fit.unknown == "continuum"
+    own = [stretches_of(batch.starts, batch.wave, fit.apply(batch)[1], fitted) for batch in pixels]
+    if settings["side_band"]:
+        return fit_noise([], own, settings["simulated"])
+    return fit_noise(own, side_bands, settings["simulated"])
 
 
 def _deltas(
@@ -210,6 +226,7 @@ def _forests(pixels: ForestPixels, quasars: Sequence[Quasar], fit: SurveyFit, se
             resolution=quasar.resolution,
             ra=quasar.ra,
             dec=quasar.dec,
+            spectrograph=quasar.spectrograph,
             settings=settings,
             halves=None
             if quasar.halves is None

@@ -49,6 +49,8 @@ class Forest:
         How it was extracted, with its labels: the `settings` of the `Deltas` that it belongs to.
     halves : array_like, optional
         For two coadds of separate exposures, a row of δ and a row of `ivar` each.
+    spectrograph : int, optional
+        Which of its survey's spectrographs recorded it: SDSS's 1 or 2, or DESI's petal.
     """
 
     id: Id
@@ -67,6 +69,7 @@ class Forest:
     arm: str = ""
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
     halves: Array | None = None
+    spectrograph: int | None = None
 
     def __post_init__(self) -> None:
         wave = angstroms(self.wave)
@@ -92,6 +95,8 @@ class Forest:
             clean["difference"] = _on_pixels(self.difference, "difference", wave)
         if self.halves is not None:
             clean["halves"] = as_halves(self.halves, wave)
+        if self.spectrograph is not None:
+            clean["spectrograph"] = arguments.whole_number(self.spectrograph, "spectrograph")
         if self.stated_snr is not None:
             clean["stated_snr"] = arguments.number(self.stated_snr, "stated_snr")
         arguments.instance(self.settings, "settings", Mapping, "a dictionary")  # type: ignore[type-abstract]

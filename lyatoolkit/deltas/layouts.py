@@ -1,6 +1,7 @@
 """Forests from delta files as picca and qsonic write them: a table for each forest, or images of all."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from lyatoolkit.core.constants import Array, Id
 from lyatoolkit.core.errors import LyaError
 from lyatoolkit.core.fitsfile import column_units, columns
 from lyatoolkit.core.resolution import GaussianResolution, Resolution, ResolutionMatrix
+from lyatoolkit.io.readers.sdss import spectrograph_of
 
 from .forest import Forest
 
@@ -80,6 +82,7 @@ def _forest(data: Mapping[str, Array], facts: Mapping[str, Any], arm: str, setti
         arm=arm,
         settings=settings,
         halves=np.reshape([data[name] for name in HALVES], (2, 2, -1)) if data.keys() >= set(HALVES) else None,
+        spectrograph=_spectrograph(facts),
     )
 
 
@@ -94,6 +97,14 @@ def _id(facts: Mapping[str, Any]) -> Id:
         if key in facts:
             return arguments.object_id(facts[key], key)
     raise LyaError(f"a forest has no id ({', '.join(ID_KEYS)})")
+
+
+def _spectrograph(facts: Mapping[str, Any]) -> int | None:
+    """Ours, or what follows from picca's lists of each exposure's petal, or fibre and date, if all agree."""
+    petals, fibres, dates = (re.findall(r"\d+", str(facts.get(key, ""))) for key in ("PETAL", "FIBERID", "MJD"))
+    used = {int(petal) for petal in petals}
+    used |= {spectrograph_of(int(fibre), int(mjd)) for fibre, mjd in zip(fibres, dates, strict=False)}
+    return facts.get("SPECGRPH", used.pop() if len(used) == 1 else None)
 
 
 def _resolution(data: Mapping[str, Array], facts: Mapping[str, Any], pixels: int) -> Resolution | None:

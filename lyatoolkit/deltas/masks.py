@@ -3,8 +3,9 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterable
+from copy import copy
 from functools import cache
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from astropy.table import Table
@@ -84,13 +85,29 @@ class Masks:
             self._sources["lines"] = f"{source_name(lines)} {tag(self._own_lines)}"
         if dla_cuts is not None:
             arguments.instance(dla_cuts, "dla_cuts", DlaCuts, "a DlaCuts, or None")
-        if dlas is not None:
-            self.dlas = read_dlas(arguments.table_or_path(dlas, "dlas"), dla_cuts)
-            cuts = f"; {self.dlas.cuts}" if self.dlas.cuts else ""
-            self._sources["DLAs"] = f"{source_name(dlas)} {tag(self.dlas)}{cuts}"
+        self._take_dlas(dlas, dla_cuts)
         if bals is not None:
             self.bals = read_bals(arguments.table_or_path(bals, "bals"))
             self._sources["BALs"] = f"{source_name(bals)} {tag(self.bals)}"
+
+    def with_dlas(self, dlas: FilePath | Table | None) -> Self:
+        """Make a copy with other damped absorbers.
+
+        Parameters
+        ----------
+        dlas : path, Table or None
+            A catalogue whose every row to mask, such as that of `find_dlas`; or None for no absorbers.
+
+        Returns
+        -------
+        Masks
+            The same lines and troughs, with those absorbers.
+        """
+        changed = copy(self)
+        changed.dlas = None
+        changed._sources = {name: source for name, source in self._sources.items() if name != "DLAs"}
+        changed._take_dlas(dlas, None)
+        return changed
 
     def apply(self, spectrum: Spectrum, pixels: slice = slice(None)) -> tuple[Array, Array]:
         """Mask a spectrum, and free it of damping wings.
@@ -207,6 +224,12 @@ class Masks:
 
     def __repr__(self) -> str:
         return f"Masks({'; '.join(f'{name}: {source}' for name, source in self._sources.items())})"
+
+    def _take_dlas(self, dlas: FilePath | Table | None, dla_cuts: DlaCuts | None) -> None:
+        if dlas is not None:
+            self.dlas = read_dlas(arguments.table_or_path(dlas, "dlas"), dla_cuts)
+            cuts = f"; {self.dlas.cuts}" if self.dlas.cuts else ""
+            self._sources["DLAs"] = f"{source_name(dlas)} {tag(self.dlas)}{cuts}"
 
     def _catalogs(self) -> dict[str, AbsorberCatalog]:
         catalogs = {"DLAs": self.dlas, "BALs": self.bals}

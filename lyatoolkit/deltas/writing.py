@@ -119,6 +119,8 @@ def _identity(forest: Forest, number: int) -> dict[str, Any]:
         keywords["LYAID"] = json.dumps(forest.id)
     if forest.arm:
         keywords["EXTNAME"] = f"{id}-{forest.arm}"
+    if forest.spectrograph is not None:
+        keywords["SPECGRPH"] = forest.spectrograph
     return keywords | {"Z": forest.z, "RA": np.radians(forest.ra), "DEC": np.radians(forest.dec)}
 
 

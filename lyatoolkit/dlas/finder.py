@@ -75,7 +75,7 @@ def find_dlas(
     if len(dropped) == len(sample):
         raise nothing_left("spectrum could be searched for DLAs", dropped)
 
-    table = Table(_id_columns([row[0] for row in rows]))
+    table = Table(id_columns([row[0] for row in rows]))
     for number, (name, format) in enumerate(COLUMNS.items(), start=1):
         table[name] = np.array([row[number] for row in rows], float)
         table[name].format = format
@@ -104,13 +104,19 @@ def _rows_of(spectrum: Spectrum, masks: Masks, least_log_odds: float) -> list[tu
     return rows
 
 
-def _id_columns(ids: Sequence[Id]) -> dict[str, Any]:
+def id_columns(ids: Sequence[Id]) -> dict[str, Any]:
     """A catalogue's TARGETID is a number, so it is blank for an id that is text, which goes under NAME."""
     is_text = [isinstance(id, str) for id in ids]
     numbers = np.array([0 if isinstance(id, str) else id for id in ids], np.int64)
     if not any(is_text):
         return {"TARGETID": numbers}
     return {"TARGETID": np.ma.array(numbers, mask=is_text), "NAME": np.array([str(id) for id in ids])}
+
+
+def ids_of(table: Table) -> list[Id]:
+    """The ids that `id_columns` was given."""
+    numbers = table["TARGETID"].tolist()
+    return [str(table["NAME"][row]) if number is None else number for row, number in enumerate(numbers)]
 
 
 def _in_ascii(line: str) -> str:

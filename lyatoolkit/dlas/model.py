@@ -7,7 +7,7 @@ import numpy as np
 
 from lyatoolkit import published
 from lyatoolkit.core.constants import C_KMS, LYA, Array
-from lyatoolkit.p1d.fiducial import fiducial_power
+from lyatoolkit.p1d.fiducial import MEAN_TAU, fiducial_power
 from lyatoolkit.physics.absorbers import hcd_transmission
 
 BIN = 240.0  # km/s
@@ -27,7 +27,6 @@ WITHIN_A_BIN = np.array([-1, 0, 1]) / 3
 # The forest's transmission in a bin has a beta distribution, with the published mean and the variance of DESI's P1D.
 LEVELS = np.linspace(0, 1, 15)
 TABULATED_Z = np.arange(1.0, 6.0, 0.02)
-MEAN_TAU = (0.00246, 3.62)  # τ₀ and γ of Turner et al. (2024)
 MOST_VARIANCE = 0.7  # of the most that a transmission with that mean can have
 BLENDED_SHARE = 0.01  # of the bins, which hold strong or blended lines of any depth
 

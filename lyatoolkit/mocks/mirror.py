@@ -26,7 +26,7 @@ PADDING = 512  # fine pixels, so that no light wraps round the ends
 LEVEL_RANGE = (1270.0, 1480.0)  # rest Å, over which a mock is made as bright as its model
 FEWEST_FOR_LEVEL = 20  # pixels
 FAINTEST = 0.05  # of the noise
-KEPT_FACTS = ("instrument", "flux_unit", "is_qso", "zwarn", "ra", "dec")
+KEPT_FACTS = ("instrument", "flux_unit", "is_qso", "zwarn", "ra", "dec", "spectrograph")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

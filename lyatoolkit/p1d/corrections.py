@@ -218,7 +218,7 @@ class Correction(Summarised):
         mismatch = self.mismatch(result)
         if result.estimator != self.estimator or result.units != "km/s":
             raise LyaError(f"This correction is for a result of the {self.estimator} estimator, in km/s.")
-        if self.name in result.systematics:
+        if self.name in result.systematics and self.name not in result.settings.get("assumed", []):
             raise LyaError(f"The {self.name} correction has already been applied.")
         if mismatch and not force:
             raise LyaError(

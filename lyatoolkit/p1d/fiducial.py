@@ -31,6 +31,7 @@ SIDE_BAND_FIT = PowerFit(0.002084, -3.075, -0.07423, 1.599, -0.2384, 0.0)
 GROWTH = FOREST_FIT.growth  # P ∝ (1 + z) to this power, at the pivot
 PIVOT = 0.009  # s/km
 PIVOT_Z = 3
+MEAN_TAU = (0.00246, 3.62)  # τ₀ and γ of Turner et al. (2024)
 
 # The table of a `Fiducial`. Beyond its range of k, the power is held constant.
 LOWEST_K, HIGHEST_K = 1e-5, 3.0  # s/km

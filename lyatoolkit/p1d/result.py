@@ -11,16 +11,18 @@ from astropy.table import Table
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import Array, FilePath, Settings
 from lyatoolkit.core.display import Summarised, blinding_note, simulated_label
-from lyatoolkit.core.errors import Dropped, LyaError
+from lyatoolkit.core.errors import Dropped, LyaError, NothingLeft
 from lyatoolkit.core.grids import velocity_per_angstrom
 from lyatoolkit.core.provenance import provenance
 from lyatoolkit.core.sample import selected_positions
 from lyatoolkit.core.storage import Stored
 
-from . import export
+from . import budget, export
 from .bootstrap import COVARIANCES, SMOOTHING, Bootstrap, as_smoothing
+from .comparison import Comparison, compare
 from .estimators import FFT, OPTIMAL, estimator_name
 from .fiducial import Power, fiducial_power
+from .fitting import SmoothFit, fit_form
 from .smoothing import running_level, smooth_power
 
 SYSTEMATIC = "e_"  # starts the name of each column of the systematic budget
@@ -166,6 +168,8 @@ class PowerSpectrum(Summarised):
         for name, values in (columns | {"error": np.sqrt(covariance.diagonal())}).items():
             table[name] = arguments.numbers(values, name, self.units)
             table[name].format = ".4g"
+        if "assumed" in settings:  # a term that is given anew is no longer assumed
+            settings["assumed"] = [name for name in settings["assumed"] if SYSTEMATIC + name not in columns]
         return replace(self, table=table, covariance=covariance, settings=settings)
 
     def with_covariance(self, kind: Literal["bootstrap", "gaussian"], smoothing: float = SMOOTHING) -> Self:
@@ -184,13 +188,12 @@ class PowerSpectrum(Summarised):
             The same power, with that covariance and its errors.
         """
         kind, smoothing = arguments.choice(kind, "kind", COVARIANCES), as_smoothing(smoothing)
-        matrix = self.bootstrap.gaussian if kind == "gaussian" else self.bootstrap.covariance(smoothing)
-        if "side_band" in self.table.colnames:
-            raise LyaError("Choose the covariance before a side band is subtracted, since that adds its own.")
-        # The matrix has all the estimator's parameters, of which the table may have any, in any order.
-        place = {key: number for number, key in enumerate(_keys(self.parts["parameters"], "z", "k"))}
-        rows = [place[key] for key in _keys(self.table, "z", "k")]
-        result = self.changed(None, matrix[np.ix_(rows, rows)])
+        covariance = self._own_covariance(kind, smoothing)
+        if "side_band" in self.table.colnames or "change_mocks" in self.table.colnames:  # which have added their own
+            covariance += self.covariance - self._own_covariance(
+                self.settings["covariance"], self.settings["smoothing"]
+            )
+        result = self.changed(None, covariance)
         return replace(result, settings=self.settings | {"covariance": kind, "smoothing": smoothing})
 
     def minus_side_band(self, side_band: "PowerSpectrum") -> "PowerSpectrum":
@@ -226,6 +229,68 @@ class PowerSpectrum(Summarised):
         if "reliable" in result.table.colnames:
             result.table["reliable"] &= metals.reliable
         return replace(result, settings=result.settings | provenance(self.settings, side_band.settings))
+
+    def with_budget(self, resolution_error: float | None = None) -> Self:
+        """Complete the systematic budget. Each term that was not measured gets its published size, as "assumed".
+
+        Parameters
+        ----------
+        resolution_error : float, optional
+            The share by which the resolution may be wrong, if you know it. By default, the paper's 1.5% for DESI.
+
+        Returns
+        -------
+        PowerSpectrum
+            The same power, with every term.
+        """
+        if self.units != "km/s":
+            raise LyaError('The budget is in velocity units only: measure with units="km/s".')
+        smooth, errors = self.smooth(), {}
+        assumed = list(self.settings.get("assumed", []))
+        if resolution_error is not None:
+            share = arguments.positive(resolution_error, "resolution_error", 1)
+            errors["resolution"] = budget.resolution_error(share, self.table, smooth, self.settings)
+            assumed = [name for name in assumed if name != "resolution"]
+        for name in budget.TERMS[self.estimator]:
+            if name not in errors and not np.any(self.systematics.get(name, 0)):
+                errors[name] = budget.assumed_error(name, self.table, smooth, self.settings)
+                assumed.append(name)
+        result = self.changed(None, None, **{SYSTEMATIC + name: error for name, error in errors.items()})
+        return replace(result, settings=result.settings | {"assumed": assumed})
+
+    def compare(self, published: str = "DESI DR1") -> Comparison:
+        """Test the reliable bins against a published P1D, which is averaged over them.
+
+        Parameters
+        ----------
+        published : {"DESI DR1", "DESI EDR", "eBOSS", "high resolution"}, default "DESI DR1"
+            The measurement of Karaçaylı et al. (2025), of the same (2024), of Chabanier et al. (2019), or of
+            Karaçaylı et al. (2022).
+
+        Returns
+        -------
+        Comparison
+            With `chi2`, `dof`, `amplitude` and `amplitude_error`, from the total covariances of both.
+        """
+        return compare(*self._forest_bins(), self.settings, published, self._still_in())
+
+    def fit(self, silicon: bool = True, hcd: bool = False) -> SmoothFit:
+        """Fit DESI's smooth form to the reliable bins, with their total covariance.
+
+        Parameters
+        ----------
+        silicon : bool, default True
+            Whether to fit the oscillations that Si III makes.
+        hcd : bool, default False
+            Whether to fit the large-scale power of thick absorbers that were not masked.
+
+        Returns
+        -------
+        SmoothFit
+            The parameters with their errors, and χ².
+        """
+        silicon, hcd = arguments.flag(silicon, "silicon"), arguments.flag(hcd, "hcd")
+        return fit_form(*self._forest_bins(), self.settings, silicon, hcd)
 
     def plot(self, truth: Power | None = None, others: Mapping[str, "PowerSpectrum"] | None = None) -> Any:
         """Plot k P / π, a panel for each redshift, beside published values.
@@ -280,6 +345,8 @@ class PowerSpectrum(Summarised):
     def export(self, path: FilePath) -> None:
         """Write the reliable rows in the layout of DESI's P1D files, which cup1d reads.
 
+        The budget is first completed, as `with_budget` does.
+
         Parameters
         ----------
         path : str or Path
@@ -287,17 +354,16 @@ class PowerSpectrum(Summarised):
         """
         path = arguments.path(path)
         export.check_path(path, self.estimator)
-        if self.units != "km/s":
-            raise LyaError('cup1d takes velocity units only: measure with units="km/s".')
-        rows = export.rows_for_cup1d(self.table, self.reliable, self.total_covariance())
-        kept = self.changed(None, smooth=self.smooth()).select(rows)
+        whole = self.with_budget()
+        rows = export.rows_for_cup1d(whole.table, whole.reliable, whole.total_covariance(), self.estimator)
+        kept = whole.changed(None, smooth=self.smooth()).select(rows)
         export.write_for_cup1d(
             path,
             kept.table,
             systematics=kept.systematics,
             statistical=kept.covariance,
             total=kept.total_covariance(),
-            settings=self.settings,
+            settings=whole.settings,
         )
 
     def summary(self) -> list[str]:
@@ -306,7 +372,33 @@ class PowerSpectrum(Summarised):
             what = f"cross-exposure {what}"
         title = f"{TITLES[self.estimator]} {what} from {self.settings['forests']:,} forests"
         title += simulated_label(self.settings["simulated"])
-        return [title, *blinding_note(self.blinding), *self.settings["notes"]]
+        lines = [title, *blinding_note(self.blinding), *self.settings["notes"], *self._still_in()]
+        if self.settings.get("assumed"):
+            lines.append(f"errors assumed at their published sizes: {', '.join(self.settings['assumed'])}")
+        return lines
+
+    def _still_in(self) -> list[str]:
+        """A line that says what a real forest's power holds and a published one does not, or no line."""
+        if self.settings["simulated"] or self.settings.get("side_band"):
+            return []
+        left = [] if "side_band" in self.table.colnames else ["metals"]
+        if not any(line.startswith("DLAs masked") for line in self.settings.get("masks", [])):
+            left.append("any DLAs that were not masked beforehand")
+        return [f"this power still holds {' and '.join(left)}, which measure_p1d takes out"] if left else []
+
+    def _forest_bins(self) -> tuple[Table, Array]:
+        """The reliable rows of a forest's power, and their total covariance."""
+        if self.settings.get("side_band"):
+            raise LyaError("This is the power of a side band, and not of the Lyα forest.")
+        return self.table[self.reliable], self.total_covariance()[np.ix_(self.reliable, self.reliable)]
+
+    def _own_covariance(self, kind: str, smoothing: float) -> Array:
+        """One of the optimal estimator's covariances, for the rows of the table."""
+        matrix = self.bootstrap.gaussian if kind == "gaussian" else self.bootstrap.covariance(smoothing)
+        # The matrix has all the estimator's parameters, of which the table may have any, in any order.
+        place = {key: number for number, key in enumerate(_keys(self.parts["parameters"], "z", "k"))}
+        rows = [place[key] for key in _keys(self.table, "z", "k")]
+        return matrix[np.ix_(rows, rows)]
 
     def _altered(self) -> Settings:
         """The settings of a copy whose rows no longer follow from its sums alone."""
@@ -320,7 +412,7 @@ def common_rows(*results: PowerSpectrum) -> list[Array]:
     places = [{key: row for row, key in enumerate(_keys(result.table, "z", "k_low", "k_high"))} for result in results]
     shared = sorted(set(places[0]).intersection(*places))
     if not shared:
-        raise LyaError("These results have no bin in common: measure them with the same estimator and bins.")
+        raise NothingLeft("These results have no bin in common: measure them with the same estimator and bins.")
     return [np.array([place[key] for key in shared]) for place in places]
 
 

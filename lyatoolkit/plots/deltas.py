@@ -7,10 +7,11 @@ import numpy as np
 from lyatoolkit.core.display import simulated_label
 from lyatoolkit.deltas.deltas import Deltas
 from lyatoolkit.deltas.diagnostics import mean_delta
+from lyatoolkit.deltas.noise import NoiseCalibration
 from lyatoolkit.deltas.survey_fit import SurveyFit
 
 from .layers import measured
-from .style import BLUE, OBSERVED, REST, holoviews, styled
+from .style import BLUE, GREY, OBSERVED, REST, holoviews, styled
 
 VARIANCES = {"Noise correction": "η", "Forest variance": "σ² LSS"}  # in the order of a fit's rows
 VARIANCE_MARGIN = 60  # Å: half a bin of the variances
@@ -26,6 +27,20 @@ def plot_deltas(deltas: Deltas) -> Any:
     label = simulated_label(deltas.simulated)
     panels = [styled(plot, title + label, width=400, height=240) for title, plot in plots.items()]
     return hv.Layout(panels).cols(2).opts(hv.opts.Curve(color=BLUE))
+
+
+def plot_noise(noise: NoiseCalibration) -> Any:
+    """η against wavelength, in a band of its uncertainty."""
+    hv = holoviews()
+    band = hv.Spread((noise.wave, noise.eta, noise.error), [OBSERVED], ["η", "error"])
+    layers = [
+        band.opts(color=BLUE, alpha=0.25, line_width=0, padding=(0, 0.2)),
+        hv.Curve((noise.wave, noise.eta)).opts(color=BLUE),
+        hv.Curve((noise.wave, np.ones(len(noise.wave)))).opts(color=GREY, line_dash="dashed"),
+    ]
+    return styled(
+        hv.Overlay(layers), f"True variance over the stated one{simulated_label(noise.simulated)}", height=260
+    )
 
 
 def _fitted_curves(fit: SurveyFit, wave_range: tuple[float, float]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from lyatoolkit.p1d.estimators import FFT, OPTIMAL, estimator_name
 
 from .ks import MOST_REALISATIONS
 
-Continuum = Literal["true", "fitted", "LyCAN", "bare"]
+Continuum = Literal["true", "fitted", "LyCAN", "bare", "whole"]
 
 PLAIN_FFT = "FFT without the window"
 ESTIMATORS = (OPTIMAL, FFT, PLAIN_FFT)
@@ -31,9 +31,10 @@ class Case:
 
     Parameters
     ----------
-    continuum : {"true", "fitted", "LyCAN", "bare"}, default "true"
+    continuum : {"true", "fitted", "LyCAN", "bare", "whole"}, default "true"
         The mocks' own continua, those fitted over the sample, or LyCAN's. "bare" is the transmission itself, with no
-        quasar, noise or spectrograph, and so with no masks or contaminants.
+        quasar, noise or spectrograph, and so with no masks or contaminants. "whole" is `measure_p1d` with its
+        defaults, on mocks that have every trouble; it makes its own masks and bins.
     masks : str or sequence of str, default ()
         Any of "lines", "dla" and "bal". They fall where the contaminants are, or where they would be.
     contaminated : bool, default False
@@ -48,14 +49,14 @@ class Case:
         given_masks = arguments.one_or_many(self.masks, "masks", str, f"any of {MASKS}")
         masks = {arguments.choice(mask, "each of masks", MASKS) for mask in given_masks}
         clean = {
-            "continuum": arguments.choice(self.continuum, "continuum", (*CONTINUA, "bare")),
+            "continuum": arguments.choice(self.continuum, "continuum", (*CONTINUA, "bare", "whole")),
             "masks": tuple(sorted(masks, key=MASKS.index)),
             "contaminated": arguments.flag(self.contaminated, "contaminated"),
         }
         for name, value in clean.items():
             object.__setattr__(self, name, value)  # the only way to set a field of a frozen dataclass
-        if self.continuum == "bare" and (self.masks or self.contaminated):
-            raise LyaError('The "bare" transmission takes no masks, and cannot be contaminated.')
+        if self.continuum not in CONTINUA and (self.masks or self.contaminated):
+            raise LyaError(f'The "{self.continuum}" case takes no masks, and cannot be contaminated.')
 
     @property
     def key(self) -> str:
@@ -101,6 +102,7 @@ class Size:
 
 
 BARE = Case("bare")
+WHOLE = Case("whole")
 CLEAN = Case("true")
 CASES = {
     "clean": CLEAN,
@@ -112,6 +114,7 @@ CASES = {
     "all masks": Case(masks=MASKS),
     "contaminated": Case("true", masks=MASKS, contaminated=True),
     "contaminated, fitted continua": Case("fitted", masks=MASKS, contaminated=True),
+    "whole analysis": WHOLE,
 }
 SIZES = {
     "quick": Size(
@@ -128,7 +131,7 @@ SIZES = {
 
 def every_case() -> Iterator[Case]:
     """Each possible case, the simplest first."""
-    yield BARE
+    yield from (BARE, WHOLE)
     for count in range(len(MASKS) + 1):
         for continuum, masks, contaminated in product(CONTINUA, combinations(MASKS, count), (False, True)):
             yield Case(continuum, masks, contaminated)
@@ -143,7 +146,7 @@ def case_name(case: Case) -> str:
 def comparisons(case: Case, estimator: str) -> dict[str, tuple[Case, Case]]:
     """For each correction that a case takes, the case with that effect and the one without it."""
     pairs: dict[str, tuple[Case, Case]] = {}
-    if case == BARE:
+    if case in (BARE, WHOLE):
         return pairs
     if estimator == OPTIMAL:
         if case.continuum != "true":

@@ -10,9 +10,11 @@ from lyatoolkit.core.constants import LYA, Array, Settings
 from lyatoolkit.core.errors import LyaError
 from lyatoolkit.core.grids import NYQUIST_SHARE, below_nyquist, pixel_velocity
 from lyatoolkit.core.provenance import provenance
+from lyatoolkit.measurement.power_result import P1dMeasurement
 from lyatoolkit.mocks.spectrograph import PIXEL
 from lyatoolkit.p1d.corrections import Correction
 from lyatoolkit.p1d.estimators import FFT, OPTIMAL
+from lyatoolkit.p1d.least_squares import chi2_of
 from lyatoolkit.p1d.result import PowerSpectrum, aligned, model_at_rows
 
 from .truth import bare_over_input, input_power, mean_of_others
@@ -22,7 +24,6 @@ COVARIANCES = ("own", "gaussian", "pooled")
 FFT_HIGHEST_K = 2.0  # 1/Å
 NYQUIST_SHARES = {OPTIMAL: NYQUIST_SHARE, FFT: FFT_HIGHEST_K * PIXEL / np.pi}  # up to which the paper judges
 Z_TOLERANCE = 1e-6
-SPARE_SEGMENTS = 4  # beyond the number of bins; with fewer, a measured covariance has too wild an inverse
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,23 +57,27 @@ def judge(
     if bare is not None:
         truths *= bare_over_input(bare, results)
     offsets = criteria.power_scale * np.array([result.table["power"] for result in results]) - truths
-    covariances = _covariances(results, criteria)
+    statistical, systematic = _covariances(results, criteria)
+    covariances = statistical + systematic
     weighted_offsets = np.linalg.solve(covariances, offsets[..., None])[..., 0]
 
     truth, covariance = truths.mean(axis=0), covariances.mean(axis=0)
+    stacked = statistical.mean(axis=0) / len(results) + systematic.mean(axis=0)  # a bias does not average away
     ratios = Table()
     ratios["z"] = results[0].table["z"]
     ratios["k"] = np.mean([result.table["k"] for result in results], axis=0)
     ratios["ratio"] = offsets.mean(axis=0) / truth
-    ratios["error"] = np.sqrt(covariance.diagonal() / len(results)) / truth
+    ratios["error"] = np.sqrt(stacked.diagonal()) / truth
     return Verdict(
         chi2=np.sum(offsets * weighted_offsets, axis=1),
         ratios=ratios,
         covariance=covariance,
         signal_to_noise=float(np.sqrt(truth @ np.linalg.solve(covariance, truth))),
         threshold=criteria.threshold,
-        corrections=[correction.name for correction in corrections],
+        corrections=[correction.name for correction in corrections] + _steps_taken(results[0]),
         settings=_settings(results, criteria),
+        stack_chi2=chi2_of(offsets.mean(axis=0), stacked),
+        budget_share=float(np.mean(systematic.mean(axis=0).diagonal() / covariance.diagonal())),
     )
 
 
@@ -97,33 +102,19 @@ def _prepared(
     return result.select(judged)
 
 
-def _covariances(results: Sequence[PowerSpectrum], criteria: Criteria) -> Array:
-    """The covariance that each realisation is judged by, with its systematic errors."""
+def _covariances(results: Sequence[PowerSpectrum], criteria: Criteria) -> tuple[Array, Array]:
+    """The statistical and the systematic covariance that each realisation is judged by."""
     statistical = np.array([result.covariance for result in results])
     systematic = np.array([result.total_covariance() for result in results]) - statistical
-    measured_on = 1  # realisations
     if criteria.covariance == "pooled" and len(results) > 1:
         statistical = mean_of_others(statistical)
-        measured_on = len(results) - 1
-    if results[0].estimator == FFT:
-        statistical *= np.array([_inversion_factor(result.table, measured_on) for result in results])
-    return criteria.covariance_scale * statistical + systematic
+    return criteria.covariance_scale * statistical, systematic
 
 
-def _inversion_factor(table: Table, realisations: int) -> Array:
-    """The factor on each element of the FFT's covariance that makes its inverse unbiased (Hartlap).
-
-    A covariance measured from n segments for p bins has an inverse (n − 1) / (n − p − 2) too large. Each redshift is
-    measured apart, so the factor between two of them is 0.
-    """
-    z = np.asarray(table["z"])
-    same_z = z[:, None] == z
-    bins = same_z.sum(axis=1)
-    segments = realisations * (same_z @ np.asarray(table["effective_segments"])) / bins
-    too_few = segments < bins + SPARE_SEGMENTS
-    if too_few.any():
-        raise LyaError(f"z = {z[too_few][0]:g} has too few segments to invert its covariance: narrow the range.")
-    return np.where(same_z, (segments - 1) / (segments - bins - 2), 0)
+def _steps_taken(result: PowerSpectrum) -> list[str]:
+    if not isinstance(result, P1dMeasurement):
+        return []
+    return [step for step, change in result.changes.items() if change.any()]
 
 
 def _settings(results: Sequence[PowerSpectrum], criteria: Criteria) -> Settings:

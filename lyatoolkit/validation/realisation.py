@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,8 @@ from lyatoolkit.p1d.fft.estimator import p1d_fft
 from lyatoolkit.p1d.qmle.estimator import p1d_qmle
 from lyatoolkit.p1d.result import PowerSpectrum
 
-from .cases import BARE, LOWEST_Z, Case, Size, comparisons
+from .cases import BARE, LOWEST_Z, WHOLE, Case, Size, comparisons
+from .closure import measure_whole
 from .truth import input_power
 
 Z_STEP = 0.2
@@ -41,7 +42,11 @@ def measurements_for(case: Case, estimator: str) -> list[Measurement]:
 
 def measure(size: Size, number: int, wanted: Sequence[Measurement]) -> Iterator[tuple[Measurement, PowerSpectrum]]:
     """Measure one realisation. Each mock is made once for all its cases, and each case's deltas for all estimators."""
-    all_cases = dict.fromkeys(measurement.case for measurement in wanted)
+    estimators = [measurement.estimator for measurement in wanted if measurement.case == WHOLE]
+    for estimator, result in measure_whole(size, number, estimators):
+        yield Measurement(WHOLE, estimator), result
+
+    all_cases = dict.fromkeys(measurement.case for measurement in wanted if measurement.case != WHOLE)
     for contaminated in (False, True):
         cases = [case for case in all_cases if case.contaminated == contaminated]
         if not cases:
@@ -95,9 +100,10 @@ def _deltas(case: Case, spectra: MockSurvey, masks: Masks) -> Deltas:
 def _power(deltas: Deltas, estimator: str, size: Size) -> PowerSpectrum:
     # One more redshift than is judged at each end takes up the edge effects.
     nodes = np.arange(LOWEST_Z, size.judged[1] + 1.5 * Z_STEP, Z_STEP)
+    common: dict[str, Any] = {"k_edges": size.k_edges, "noise": "pipeline"}  # these mocks state their noise rightly
     if estimator == OPTIMAL:
-        return p1d_qmle(deltas, k_edges=size.k_edges, z_nodes=nodes, fiducial=input_power, refit_fiducial=False)
-    return p1d_fft(deltas, k_edges=size.k_edges, z_edges=nodes + Z_STEP / 2, window_correction=estimator == FFT)
+        return p1d_qmle(deltas, z_nodes=nodes, fiducial=input_power, refit_fiducial=False, **common)
+    return p1d_fft(deltas, z_edges=nodes + Z_STEP / 2, window_correction=estimator == FFT, **common)
 
 
 @cache

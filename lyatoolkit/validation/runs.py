@@ -14,6 +14,7 @@ from lyatoolkit.core.display import Summarised
 from lyatoolkit.core.errors import LyaError
 from lyatoolkit.core.parallel import Client, spread
 from lyatoolkit.core.provenance import provenance
+from lyatoolkit.measurement.power_result import P1dMeasurement
 from lyatoolkit.p1d.corrections import Correction, fit_correction
 from lyatoolkit.p1d.estimators import FFT, OPTIMAL
 from lyatoolkit.p1d.result import PowerSpectrum
@@ -22,6 +23,8 @@ from .cache import Cache, Task
 from .cases import (
     BARE,
     ESTIMATORS,
+    PLAIN_FFT,
+    WHOLE,
     Case,
     Size,
     as_case,
@@ -48,8 +51,8 @@ class Validation(Summarised):
     lyatoolkit made stay in the folder, but are not reused.
 
     A case is a `Case`, or one of the names "clean", "fitted continua", "LyCAN's continua", "sky mask", "DLA mask",
-    "BAL mask", "all masks", "contaminated" and "contaminated, fitted continua". An estimator is "optimal", "FFT" or
-    "FFT without the window".
+    "BAL mask", "all masks", "contaminated", "contaminated, fitted continua" and "whole analysis". An estimator is
+    "optimal", "FFT" or "FFT without the window".
 
     Parameters
     ----------
@@ -131,6 +134,9 @@ class Validation(Summarised):
         chosen_estimators = [as_estimator(name, "each of estimators") for name in names]
         if stop is not None:
             arguments.instance(stop, "stop", Event, "a threading.Event")
+
+        if WHOLE in chosen_cases and PLAIN_FFT in chosen_estimators:
+            raise LyaError('The whole analysis always undoes the window: choose "optimal" or "FFT".')
 
         wanted = []
         for case in chosen_cases:
@@ -218,6 +224,7 @@ class Validation(Summarised):
         covariance_scale: float = 1.0,
         power_scale: float = 1.0,
         systematic_share: float = 0.0,
+        without: Literal["noise", "DLAs", "metals", "mocks"] | None = None,
         threshold: float = 0.05,
     ) -> Verdict:
         """Test whether the realisations so far scatter about the true power as their errors say.
@@ -232,6 +239,7 @@ class Validation(Summarised):
             What it was measured with.
         corrected : bool, default True
             Whether each realisation takes the `corrections` as fitted to the others, once five have finished.
+            For the whole analysis, whether it keeps the correction from its own mocks.
         z_range : (float, float), optional
             The lowest and the highest redshift to judge; by default the size's `judged`.
         k_range : (float, float) or Quantity, default (0.001, 1.0)
@@ -244,6 +252,8 @@ class Validation(Summarised):
             A factor on the measured power, for the same purpose.
         systematic_share : float, default 0.0
             The share of each correction that counts as a systematic error. The paper's 0.3 makes a pass easier.
+        without : {"noise", "DLAs", "metals", "mocks"}, optional
+            For the whole analysis, a step whose change to take back, to see whether it is needed.
         threshold : float, default 0.05
             The one-sided p at or below which the test fails.
 
@@ -265,15 +275,22 @@ class Validation(Summarised):
         )
         if criteria.covariance == "gaussian" and estimator != OPTIMAL:
             raise LyaError('covariance can be "gaussian" only for the optimal estimator: use "own" or "pooled".')
+        if without is not None and case != WHOLE:
+            raise LyaError('without is only for the case "whole analysis".')
         numbers = self.finished(case, estimator)
         if not numbers:
             raise self._not_run("No realisation of this case has finished")
 
         can_fit = len(numbers) >= FEWEST_TO_FIT
         corrections = self.corrections(case, estimator, numbers) if corrected and can_fit else []
-        bare = self.results(BARE, estimator, numbers) if can_fit and estimator != OPTIMAL else None
-        verdict = judge(self.results(case, estimator, numbers), criteria, corrections, bare)
-        judged = {"case": case_name(case), "estimator": estimator, "realisations": numbers}
+        bare = self.results(BARE, estimator, numbers) if can_fit and estimator != OPTIMAL and case != WHOLE else None
+        results: list[Any] = self.results(case, estimator, numbers)
+        if case == WHOLE and not corrected:
+            results = [result.without("mocks") for result in results]
+        if without is not None:
+            results = [result.without(without) for result in results]
+        verdict = judge(results, criteria, corrections, bare)
+        judged = {"case": case_name(case), "estimator": estimator, "realisations": numbers, "without": without}
         return replace(verdict, settings=verdict.settings | judged)
 
     def summary(self) -> list[str]:
@@ -292,7 +309,7 @@ class Validation(Summarised):
         if path not in self._loaded:
             if not path.exists():
                 raise self._not_run(f"Realisation {number}, which numbers asks for, has not finished")
-            self._loaded[path] = PowerSpectrum.load(path)
+            self._loaded[path] = (P1dMeasurement if measurement.case == WHOLE else PowerSpectrum).load(path)
         return self._loaded[path]
 
     def _fit(self, name: str, pair: tuple[Case, Case], estimator: str, numbers: Sequence[int]) -> Correction:

@@ -9,10 +9,11 @@ from astropy.table import Table
 from lyatoolkit.core.constants import Array, FilePath, Settings
 from lyatoolkit.core.display import Summarised
 from lyatoolkit.core.storage import Stored
+from lyatoolkit.p1d.least_squares import chance_of
 
 from .ks import PValues, detectable_excess, ks_test
 
-SAVED_WITH_SETTINGS = ("signal_to_noise", "threshold", "corrections")
+SAVED_WITH_SETTINGS = ("signal_to_noise", "threshold", "corrections", "stack_chi2", "budget_share")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +37,10 @@ class Verdict(Summarised):
         The names of the corrections that were applied.
     settings : dict, optional
         The case, the estimator and the options of `judge`, and the mocks that went in.
+    stack_chi2 : float, default 0.0
+        χ² of the mean power against the truth, with the errors of a mean and the whole systematic budget.
+    budget_share : float, default 0.0
+        The budget's share of the variance of one realisation's bin, on average.
     """
 
     chi2: Array
@@ -45,6 +50,8 @@ class Verdict(Summarised):
     threshold: float
     corrections: list[str]
     settings: Settings = field(default_factory=dict)
+    stack_chi2: float = 0.0
+    budget_share: float = 0.0
 
     dropped = ()
 
@@ -62,6 +69,11 @@ class Verdict(Summarised):
     def passed(self) -> bool:
         """Whether the one-sided p is above the threshold."""
         return self.p_values.one_sided > self.threshold
+
+    @property
+    def stack_p(self) -> float:
+        """The chance that the mean of the realisations lies so far from the truth, within its errors and the budget."""
+        return chance_of(self.stack_chi2, self.dof)
 
     @property
     def detectable(self) -> tuple[float, float]:
@@ -132,6 +144,8 @@ class Verdict(Summarised):
             f"mean χ²/ν = {mean_chi2 / self.dof:.3f} for ν = {self.dof}",
             f"four times in five, it would catch a covariance {in_covariance:.0%} too small "
             f"or a power {in_power:.1%} off",
+            f"their stack has χ² = {self.stack_chi2:.0f} (p = {self.stack_p:.2g}); "
+            f"systematic errors are {self.budget_share:.0%} of a bin's variance",
             f"corrected for: {', '.join(self.corrections) or 'nothing'}",
         ]
 

@@ -49,10 +49,13 @@ def targets(hdus: HDUList, path: Path) -> list[Target]:
         rows_by_id[arguments.object_id(id)].append(row)
     redshifts = _pipeline_redshifts(path)
     own_facts = _fibermap_facts(fibermap)
+    petals = _petals(columns(hdus["EXP_FIBERMAP"]) if "EXP_FIBERMAP" in hdus else fibermap)
     product = EXPOSURES if path.name.startswith("spectra-") or "EXPID" in fibermap else COADD
     found = []
     for id, rows in rows_by_id.items():
         facts = common | own_facts[rows[0]] | redshifts.get(id, {})
+        if len(petals[id]) == 1:
+            (facts["spectrograph"],) = petals[id]
         found.append(Target(id, keys={"targetid": id}, facts=facts, rows=tuple(rows), product=product))
     return found
 
@@ -88,6 +91,16 @@ def _fibermap_facts(fibermap: Mapping[str, Array]) -> list[dict[str, float]]:
     for row in np.flatnonzero(is_position(ra, dec)):
         facts[row] |= {"ra": ra.item(row), "dec": dec.item(row)}
     return facts
+
+
+def _petals(fibermap: Mapping[str, Array]) -> defaultdict[Id, set[int]]:
+    """The petals that each target's exposures were taken with. Each feeds one spectrograph."""
+    petals = defaultdict(set)
+    if "PETAL_LOC" in fibermap:
+        for id, petal in zip(fibermap["TARGETID"].tolist(), fibermap["PETAL_LOC"].tolist(), strict=True):
+            if petal >= 0:
+                petals[id].add(petal)
+    return petals
 
 
 def _read_arm(extensions: Mapping[str, Any], name: str, rows: list[int]) -> Arm:

@@ -29,6 +29,7 @@ PIXEL = LOG_STEP * np.log(10) * C_KMS  # km/s, the unit of WDISP
 SPOILING_BITS = {"NEARBADPIXEL": 16, "LOWFLAT": 17, "FULLREJECT": 18, "NODATA": 24, "COMBINEREJ": 25}
 BAD_BITS = sum(2**bit for bit in SPOILING_BITS.values())
 
+BOSS_BEGAN = 55_025  # MJD
 LAST_FIBRE = 1000  # a larger number in a file's name is SDSS-V's CATALOGID
 _IDS = {"thing_id": "THING_ID", "sdss_id": "SDSS_ID", "catalogid": "CATALOGID"}  # the most lasting first
 _POSITIONS = (("PLUG_RA", "PLUG_DEC"), ("RACAT", "DECCAT"), ("FIBER_RA", "FIBER_DEC"))
@@ -72,6 +73,11 @@ def pixels(hdus: HDUList, path: Path, wanted: Sequence[Target], halves: bool) ->
     return [Pixels(spectrum, checksum)]
 
 
+def spectrograph_of(fibre: int, mjd: int) -> int:
+    """The first spectrograph took the first half of a plate's fibres, of which there were 640 until BOSS had 1,000."""
+    return 1 if fibre <= (500 if mjd > BOSS_BEGAN else 320) else 2
+
+
 def _exposures(hdus: HDUList) -> list[Spectrum]:
     """Each camera's single exposures, which follow the coadd and its tables in a full file, on pixels of their own."""
     exposures = []
@@ -96,6 +102,8 @@ def _facts(summary: dict[str, Any]) -> dict[str, Any]:
     facts: dict[str, Any] = {"instrument": "SDSS", "flux_unit": SURVEY_UNIT}
     if "Z" in summary:
         facts |= {"z": float(summary["Z"]), "zwarn": int(summary.get("ZWARNING", 0)) & SDSS_FATAL_WARNINGS}
+    if 0 < summary.get("FIBERID", 0) <= LAST_FIBRE and "MJD" in summary:
+        facts["spectrograph"] = spectrograph_of(summary["FIBERID"], summary["MJD"])
     for ra, dec in reversed(_POSITIONS):
         if ra in summary and is_position(summary[ra], summary[dec]):
             facts |= {"ra": float(summary[ra]), "dec": float(summary[dec])}

@@ -19,8 +19,10 @@ from lyatoolkit.core.parallel import Client
 from lyatoolkit.core.resolution import as_sigma
 from lyatoolkit.deltas.deltas import Deltas, as_deltas
 from lyatoolkit.deltas.forest import Forest
+from lyatoolkit.deltas.noise import NoiseCalibration
 from lyatoolkit.p1d.estimators import FFT
 from lyatoolkit.p1d.fiducial import GROWTH
+from lyatoolkit.p1d.noise import as_noise_kind, with_true_noise
 from lyatoolkit.p1d.pixels import FINE_K_EDGES, has_fine_pixels
 from lyatoolkit.p1d.result import PowerSpectrum
 from lyatoolkit.p1d.runs import describe_run
@@ -44,7 +46,7 @@ def p1d_fft(
     k_edges: ArrayLike | None = None,
     weights: Literal["variance", "snr", "equal"] = "variance",
     units: Literal["km/s", "Å"] = "km/s",
-    noise: Literal["pipeline", "difference", "cross"] = "pipeline",
+    noise: Literal["calibrated", "pipeline", "difference", "cross"] | NoiseCalibration = "calibrated",
     parts: int = 3,
     min_pixels: int | None = None,
     max_masked: int | None = None,
@@ -76,8 +78,9 @@ def p1d_fft(
         Each mode's expected inverse variance, the paper's fit against S/N, or none.
     units : {"km/s", "Å"}, default "km/s"
         Whether to measure in velocity or in observed wavelength.
-    noise : {"pipeline", "difference", "cross"}, default "pipeline"
-        Whether the noise comes from `ivar`, or from picca's difference between exposures where the deltas have it.
+    noise : {"calibrated", "pipeline", "difference", "cross"} or NoiseCalibration, default "calibrated"
+        The noise to subtract: what `ivar` states times the η of `calibrate_noise`, or of the calibration that is
+        given; just what it states; or picca's difference between exposures, where the deltas have it.
         "cross" takes the power between two halves of the exposures, which has no noise to subtract.
     parts : int, default 3
         The most segments that a forest is cut into.
@@ -131,7 +134,7 @@ def p1d_fft(
         ),
         weights=arguments.choice(weights, "weights", ("variance", "snr", "equal")),
         units=units,
-        noise=arguments.choice(noise, "noise", ("pipeline", "difference", "cross")),
+        noise=as_noise_kind(noise, ("pipeline", "difference", "cross")),
         parts=arguments.whole_number(parts, "parts", 1),
         min_pixels=None if min_pixels is None else arguments.whole_number(min_pixels, "min_pixels", 4),
         max_masked=None if max_masked is None else arguments.whole_number(max_masked, "max_masked"),
@@ -149,6 +152,7 @@ def p1d_fft(
     if (len(options.z_edges) - 1) * bands > MAX_BINS:
         raise LyaError(f"z_edges and k_edges make more than {MAX_BINS:,} bins.")
 
+    deltas, calibration = with_true_noise(deltas, noise, options.noise, client)
     snr_terms = _fit_snr_weights(deltas, options, client) if options.weights == "snr" else {}
     sums: dict[int, BandSums] = defaultdict(partial(BandSums, bands))
     dropped: list[Dropped] = []
@@ -161,7 +165,7 @@ def p1d_fft(
 
     settings, forests = describe_run(FFT, deltas, dropped)
     settings |= {name: np.asarray(value).tolist() for name, value in asdict(options).items()}
-    return assemble(sums, settings, dropped, forests)
+    return assemble(sums, settings | calibration, dropped, forests)
 
 
 def _suitable_z_edges(deltas: Deltas) -> Array:

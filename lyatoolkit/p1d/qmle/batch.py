@@ -102,11 +102,13 @@ class Estimator:
         return min(self.order, int(coverage.chunk.length / LENGTH_PER_TERM))
 
     def take_census(self, forests: Sequence[Forest]) -> Array:
-        """The rough information that these forests have in each node and band."""
-        total = np.zeros(self.bins.shape)
+        """The rough information that these forests have in each node and band, and that times their noise power."""
+        total = np.zeros((2, *self.bins.shape))
         for coverages in sort_out(self.coverages, forests)[0]:
             for coverage in coverages:
-                total[coverage.nodes, : coverage.bands] += coverage.information(self.fiducial)
+                information = coverage.information(self.fiducial)
+                noise_power = ratio(*coverage.noise_and_response)
+                total[:, coverage.nodes, : coverage.bands] += [information, information * noise_power]
         return total
 
     def fiducial_in_bins(self) -> Array:

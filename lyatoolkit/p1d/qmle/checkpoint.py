@@ -7,7 +7,6 @@ batches, and from memory or from a file; and it refuses any others.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
 from time import monotonic
 
@@ -18,10 +17,9 @@ from lyatoolkit.core.constants import VERSION, Array
 from lyatoolkit.core.errors import LyaError
 from lyatoolkit.core.parallel import Client
 from lyatoolkit.core.provenance import code_fingerprint, fingerprint
-from lyatoolkit.core.resolution import GaussianResolution, ResolutionMatrix
 from lyatoolkit.core.storage import Stored
 from lyatoolkit.deltas.deltas import Deltas
-from lyatoolkit.deltas.forest import Forest
+from lyatoolkit.p1d.runs import forest_fingerprints
 
 from .batch import Estimator
 from .pilot import Pilot
@@ -46,7 +44,7 @@ class Checkpoint:
     def __init__(self, path: Path, estimator: Estimator, refit_fiducial: bool, deltas: Deltas, client: Client) -> None:
         self._path = path
         self._estimator = estimator
-        self._forests = list(chain.from_iterable(deltas.map(_fingerprints, "Checking the forests", client)))
+        self._forests = forest_fingerprints(deltas, client)
         self._run = {
             "code": code_fingerprint(),
             "options": fingerprint(_rounded(estimator), refit_fiducial),
@@ -66,6 +64,7 @@ class Checkpoint:
             refitted=stored.settings["refitted"],
             census=parts["census"],
             resolved=parts["resolved"],
+            noise=parts["noise"],
         )
         arrays = {name: parts[name] for name in (*VECTORS, *MATRICES)}
         sums = Sums(**arrays, chunks=stored.settings["chunks"], dropped=list(stored.dropped))
@@ -83,6 +82,7 @@ class Checkpoint:
             "log_fiducial": pilot.fiducial.log_power,
             "census": pilot.census,
             "resolved": pilot.resolved,
+            "noise": pilot.noise,
             "done": Table({"forest": np.array(self._forests, np.int64)[progress.done]}),
         }
         settings = self._run | {"refitted": pilot.refitted, "chunks": sums.chunks}
@@ -117,21 +117,3 @@ def _rounded(estimator: Estimator) -> Estimator:
     """Without the last digits of the fiducial, in which two machines may differ."""
     fiducial = replace(estimator.fiducial, log_power=estimator.fiducial.log_power.round(6))
     return replace(estimator, fiducial=fiducial)
-
-
-def _fingerprints(forests: Sequence[Forest]) -> list[int]:
-    return [_forest_fingerprint(forest) for forest in forests]
-
-
-def _forest_fingerprint(forest: Forest) -> int:
-    """An integer that depends on all that the estimator uses of a forest, as far as saving keeps it."""
-    resolution: object = None
-    if isinstance(forest.resolution, ResolutionMatrix):
-        resolution = (forest.resolution.rows.astype(np.float32), forest.resolution.sampled)
-    elif isinstance(forest.resolution, GaussianResolution):
-        resolution = forest.resolution.sigma.astype(float)
-    good = forest.ivar > 0
-    wave = forest.wave.round(3)  # files keep the logarithm of a logarithmic grid
-    pixels = (wave, good, forest.delta[good], forest.ivar[good], forest.halves)
-    digest = fingerprint(forest.id, pixels, forest.noise_known, resolution)
-    return int(digest[:15], 16)  # 60 bits, which fit a FITS integer

@@ -18,9 +18,11 @@ from lyatoolkit.core.parallel import Client
 from lyatoolkit.core.resolution import as_sigma
 from lyatoolkit.deltas.deltas import Deltas, as_deltas
 from lyatoolkit.deltas.forest import Forest
+from lyatoolkit.deltas.noise import NoiseCalibration
 from lyatoolkit.p1d.bootstrap import COVARIANCES, SMOOTHING, as_smoothing
 from lyatoolkit.p1d.estimators import OPTIMAL
 from lyatoolkit.p1d.fiducial import FOREST_FIT, SIDE_BAND_FIT, Fiducial, Power, fiducial_power
+from lyatoolkit.p1d.noise import as_noise_kind, with_true_noise
 from lyatoolkit.p1d.pixels import has_fine_pixels
 from lyatoolkit.p1d.result import PowerSpectrum
 from lyatoolkit.p1d.runs import describe_run
@@ -46,7 +48,7 @@ def p1d_qmle(
     z_nodes: ArrayLike | None = None,
     fiducial: Power | None = None,
     refit_fiducial: bool = True,
-    noise: Literal["pipeline", "cross"] = "pipeline",
+    noise: Literal["calibrated", "pipeline", "cross"] | NoiseCalibration = "calibrated",
     smooth_noise: bool = True,
     marginalise: int | Literal["auto"] | None = "auto",
     covariance: Literal["bootstrap", "gaussian"] = "bootstrap",
@@ -78,9 +80,9 @@ def p1d_qmle(
         A first guess at the power in km/s, as a function of k in s/km and one redshift. By default, DESI DR1's.
     refit_fiducial : bool, default True
         Whether to refit the fiducial if a pilot run finds it far from the data.
-    noise : {"pipeline", "cross"}, default "pipeline"
-        Whether to subtract the noise that `ivar` states, or to take the power between two halves of the exposures,
-        which has none to subtract.
+    noise : {"calibrated", "pipeline", "cross"} or NoiseCalibration, default "calibrated"
+        The noise to subtract: what `ivar` states times the η of `calibrate_noise`, or of the calibration that is
+        given; or just what it states. "cross" takes the power between two halves of the exposures, which has none.
     smooth_noise : bool, default True
         Whether to weight by a smoothed noise. A pixel's own follows its flux, which would bias the power.
     marginalise : int, None or "auto", default "auto"
@@ -136,7 +138,7 @@ def p1d_qmle(
         fiducial=Fiducial.of(fiducial, grid.z_range),
         smooth_noise=arguments.flag(smooth_noise, "smooth_noise"),
         order=_marginalised_order(marginalise, deltas),
-        noise=arguments.choice(noise, "noise", ("pipeline", "cross")),
+        noise=as_noise_kind(noise, ("pipeline", "cross")),
         longest_chunk=None
         if longest_chunk is None
         else arguments.whole_number(longest_chunk, "longest_chunk", 100, 4096),
@@ -151,6 +153,7 @@ def p1d_qmle(
     refit_fiducial = arguments.flag(refit_fiducial, "refit_fiducial")
     if not len(deltas):
         raise nothing_left("forest suits the optimal estimator", [])
+    deltas, calibration = with_true_noise(deltas, noise, estimator.noise, client)
 
     saved = None
     if checkpoint is not None:
@@ -164,7 +167,9 @@ def p1d_qmle(
 
     settings, forests = describe_run(OPTIMAL, deltas, progress.sums.dropped)
     per_bin = Table({"fiducial": estimator.fiducial_in_bins(), "resolved": progress.pilot.resolved})
-    return solve(progress.sums, per_bin, settings | options | {"refitted": progress.pilot.refitted}, forests)
+    per_bin["noise"] = progress.pilot.noise
+    settings |= options | calibration | {"refitted": progress.pilot.refitted}
+    return solve(progress.sums, per_bin, settings, forests)
 
 
 def _marginalised_order(marginalise: Any, deltas: Deltas) -> int:

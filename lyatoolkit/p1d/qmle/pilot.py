@@ -8,6 +8,7 @@ import numpy as np
 from lyatoolkit.core.constants import LYA, Array
 from lyatoolkit.core.grids import below_nyquist
 from lyatoolkit.core.parallel import Client, spread
+from lyatoolkit.core.resample import ratio
 from lyatoolkit.core.sample import sort_out
 from lyatoolkit.deltas.deltas import Deltas
 from lyatoolkit.deltas.forest import Forest
@@ -36,12 +37,14 @@ class Pilot:
 
     `fiducial` is the one to use, and `census` the whole sample's rough information in each node and band.
     `resolved` is, for each parameter, the share of forests whose chunks, pixels and spectrograph can see that scale.
+    `noise` is the mean power in km/s that is subtracted from each parameter.
     """
 
     fiducial: Fiducial
     refitted: bool
     census: Array
     resolved: Array
+    noise: Array
 
     def tuned(self, estimator: Estimator) -> Estimator:
         """The estimator for the whole sample."""
@@ -56,13 +59,16 @@ def run_pilot(estimator: Estimator, deltas: Deltas, refit_fiducial: bool, client
         estimator = replace(estimator, fiducial=_refitted(estimator, few[_evenly(len(few), REFIT_FORESTS)], client))
 
     tasks = _tasks(few)
-    census = sum(spread(estimator.take_census, tasks, len(tasks), "Census", client), np.zeros(estimator.bins.shape))
+    census, noise = np.sum(list(spread(estimator.take_census, tasks, len(tasks), "Census", client)), axis=0)
+    # A redshift that none of these forests reaches gets the mean noise of the others.
+    noise = np.where(census > 0, ratio(noise, census), ratio(noise.sum(axis=0), census.sum(axis=0)))
     voters = few[:: len(few) // VOTING_FORESTS + 1]
     return Pilot(
         fiducial=estimator.fiducial,
         refitted=estimator.fiducial is not given,
         census=census * len(deltas) / len(few),
         resolved=_resolved_share(estimator, voters),
+        noise=noise.ravel(),
     )
 
 

@@ -74,6 +74,14 @@ class Coverage:
         share, node = np.modf(in_nodes)
         return node.astype(np.int32), share
 
+    @cached_property
+    def noise_and_response(self) -> tuple[float, Array]:
+        """Roughly, the noise's power in km/s, and the share of each band's power that the spectrograph leaves."""
+        chunk = self.chunk
+        pixel = float(chunk.pixel(chunk.centre))
+        response = chunk.resolution.power_response(self.bins.k[: self.bands], pixel)
+        return pixel / np.mean(1 / chunk.variance), response
+
     def information(self, fiducial: Fiducial) -> Array:
         """A rough diagonal of the Fisher matrix, node × band: the number of modes over the variance of one.
 
@@ -83,8 +91,7 @@ class Coverage:
         pixel = float(chunk.pixel(chunk.centre))
         z = float(chunk.centre) / LYA - 1
         power = _band_power(fiducial, self.bins, round(z / TABLE_Z_STEP))[: self.bands]
-        response = chunk.resolution.power_response(self.bins.k[: self.bands], pixel)
-        noise = pixel / np.mean(1 / chunk.variance)
+        noise, response = self.noise_and_response
         modes_per_pixel = np.diff(self.bins.k_edges)[: self.bands] * pixel / (2 * np.pi)
         return np.outer(self._pixels_per_node(), modes_per_pixel * (response / (power * response + noise)) ** 2)
 

@@ -9,6 +9,7 @@ from lyatoolkit.core.constants import Array, Settings
 from lyatoolkit.core.errors import LyaError
 from lyatoolkit.core.merging import require_same
 from lyatoolkit.p1d.bootstrap import Bootstrap
+from lyatoolkit.p1d.noise import add_noise_error
 from lyatoolkit.p1d.result import PowerSpectrum
 from lyatoolkit.p1d.runs import joint_run
 
@@ -24,8 +25,8 @@ SAME_TO_MERGE = ("k_edges", "z_nodes", "shown_bands", "marginalise", "noise", "s
 def solve(sums: Sums, grid: Table, settings: Settings, forests: Table) -> PowerSpectrum:
     """The estimate and its covariance.
 
-    `grid` has each parameter's fiducial power, and the share of forests that resolve its scale. `forests` has the
-    ids that went in. Both stay in the result with the sums, so that it can be merged with others.
+    `grid` has each parameter's fiducial power, its noise power, and the share of forests that resolve its scale.
+    `forests` has the ids that went in. Both stay in the result with the sums, so that it can be merged with others.
     """
     k_edges, z_nodes = np.array(settings["k_edges"]), np.array(settings["z_nodes"])
     fiducial = np.asarray(grid["fiducial"])
@@ -50,6 +51,7 @@ def solve(sums: Sums, grid: Table, settings: Settings, forests: Table) -> PowerS
     table["k_high"] = k_edges[band + 1]
     table["fiducial"] = fiducial[seen]
     table["error_gaussian"] = np.sqrt(gaussian.diagonal())
+    table["noise"] = np.asarray(grid["noise"])[seen]
     table["quasars"] = sums.quasars()[seen]
     for name in table.colnames[1:]:
         table[name].format = ".4g"
@@ -67,7 +69,8 @@ def solve(sums: Sums, grid: Table, settings: Settings, forests: Table) -> PowerS
         "grid": grid,
         "forests": forests,
     }
-    settings = settings | {"chunks": sums.chunks, "notes": _notes(table[shown], settings)}
+    notes = add_noise_error(table, settings)
+    settings = settings | {"chunks": sums.chunks, "notes": _notes(table[shown], settings) + notes}
     return PowerSpectrum(table[shown], covariance[np.ix_(shown, shown)], settings, sums.dropped, parts)
 
 
@@ -81,7 +84,8 @@ def merge_optimal(runs: Sequence[PowerSpectrum]) -> PowerSpectrum:
         total.merge(_sums_about(run, np.asarray(grid["fiducial"])))
 
     sizes = [run.settings["forests"] for run in runs]
-    grid["resolved"] = np.average([run.parts["grid"]["resolved"] for run in runs], axis=0, weights=sizes)
+    for name in ("resolved", "noise"):
+        grid[name] = np.average([run.parts["grid"][name] for run in runs], axis=0, weights=sizes)
     settings["refitted"] = any(run.settings["refitted"] for run in runs)
     return solve(total, grid, settings, forests)
 

@@ -169,10 +169,10 @@ def test_an_exposure_difference_finds_noise_that_the_pipeline_understates(deltas
         for forest in deltas[:600]
         for noise, other in [rng.normal(0, 0.3, (2, len(forest.wave)))]
     ]
-    assert ratio_to_input(lya.p1d_fft(noisy), 0.005, 0.015) > 1.15
+    assert ratio_to_input(lya.p1d_fft(noisy, noise="pipeline"), 0.005, 0.015) > 1.15
     assert ratio_to_input(lya.p1d_fft(noisy, noise="difference"), 0.005, 0.015) == pytest.approx(1, abs=0.06)
     zero = [replace(forest, difference=0 * forest.delta) for forest in noisy[:50]]
-    assert all(lya.p1d_fft(zero, noise="difference").table == lya.p1d_fft(zero).table)
+    assert all(lya.p1d_fft(zero, noise="difference").table == lya.p1d_fft(zero, noise="pipeline").table)
 
 
 def test_angstrom_units_are_velocity_units_converted(deltas):

@@ -218,4 +218,4 @@ def test_the_export_has_what_cup1d_reads(result, tmp_path):
         assert power.header["BLINDING"] is None
         np.testing.assert_array_equal(hdus["COVARIANCE_STAT"].data, result.covariance)
         np.testing.assert_allclose(budget["E_RESOLUTION"], 0.01 * power.data["PLYA"])
-        assert not budget["E_DLA_COMPLETENESS"].any()
+        assert (budget["E_DLA_COMPLETENESS"] > 0).all()
