@@ -15,6 +15,7 @@ from lyatoolkit.validation.cases import CASES, ESTIMATORS, FFT, OPTIMAL, PLAIN_F
 
 count = int([*sys.argv, 20][2])
 main, ffts, others = (lya.Validation(sys.argv[1], "full", min(size, 20)) for size in (20, 3 * count, count))
+CASES = [name for name in CASES if name != "whole analysis"]  # closure.py has that one
 MASKED = ("sky mask", "DLA mask", "BAL mask", "all masks")
 
 

@@ -26,6 +26,7 @@ ALSO_PUBLIC = {
     "cos.selection": ["CosSelection"],
     "earlier": ["result_path", "saved", "cos_library", "without_outliers", "deltas", "training_set"],
     "lycan.adaptation": ["Adaptation"],
+    "measurement.null_result": ["NullTest"],
     "mocks.lognormal": ["LognormalForest"],
     "mocks.survey": ["MockSurvey"],
     "p1d.bootstrap": ["Bootstrap"],
@@ -58,6 +59,8 @@ ENTRY_POINTS = [
     "p1d_fft",
     "p1d_qmle",
     "merge",
+    "measure_p1d",
+    "null_tests",
 ]
 
 

@@ -28,7 +28,8 @@ NEAR, FAR = slice(len(RED_WAVE)), slice(len(RED_WAVE), None)  # the two parts of
 # The 699 points of a continuum, which a model predicts.
 REST_WAVE = np.linspace(1040, 1600, 701)[1:-1]
 FOREST = REST_WAVE <= 1200
-TAU_BAND = (REST_WAVE >= 1070) & (REST_WAVE < 1160)  # the part of it from which τ_eff is measured
+TAU_RANGE = (1070, 1160)  # rest Å: the part of it from which τ_eff is measured
+TAU_BAND = (TAU_RANGE[0] <= REST_WAVE) & (TAU_RANGE[1] > REST_WAVE)
 WIDE_WAVE = np.concatenate([REST_WAVE, FAR_WAVE])  # on which continua are simulated
 
 AIRGLOW_RANGES = np.array(list(AIRGLOW.values()))

@@ -60,11 +60,10 @@ def with_mean_flux_change(forest: Forest, change: Array, grid: Grid) -> Forest:
 def _wings(spectrum: Spectrum, masks: Masks, had_dlas: bool) -> Array:
     """The transmission of the damped absorbers. One whose core is gone has had its wings divided out before."""
     passed = np.ones(len(spectrum.wave))
-    steps = np.diff(spectrum.wave)
+    # picca leaves masked rows out, so a core's width is taken from a grid without gaps.
+    whole_grid = np.arange(spectrum.wave[0], spectrum.wave[-1], np.diff(spectrum.wave).min())
     for z, log_column in masks._dlas_of(spectrum):
         own = hcd_transmission(spectrum.wave, z, log_column)
-        # picca leaves masked rows out, so the core's width is taken from a grid without gaps.
-        whole_grid = np.arange(spectrum.wave[0], spectrum.wave[-1], steps.min())
         core = np.sum(hcd_transmission(whole_grid, z, log_column) < 1 - MAX_ABSORPTION)
         left = np.sum(spectrum.good & (own < 1 - MAX_ABSORPTION))
         is_new = left >= MASKED_ALREADY * core if core else not had_dlas  # a core outside the forest tells nothing

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
-from lyatoolkit.continuum.restframe import REST_WAVE
+from lyatoolkit.continuum.restframe import REST_WAVE, TAU_RANGE
 from lyatoolkit.core.constants import Array, Settings
 from lyatoolkit.core.display import Summarised, blinding_note, progress, simulated_label
 from lyatoolkit.core.errors import Dropped
@@ -25,7 +25,7 @@ Z_STEP = 0.1
 Z_MARGIN = 0.3  # how far past the survey's quasars the correction holds
 FEWEST_FOR_TAU = 3  # quasars near a redshift
 
-IN_TAU_BAND = (BIN_WAVE > 1070) & (BIN_WAVE < 1160)
+IN_TAU_BAND = (TAU_RANGE[0] < BIN_WAVE) & (TAU_RANGE[1] > BIN_WAVE)
 TRUSTED_SNR = 10  # above it, a quasar has its full say in the overall level
 FADED_AT = 1222  # rest Å, where the red side itself shows the continuum
 # How much of each bin's correction goes to each pixel.

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from astropy.table import Table
 
-from lyatoolkit.continuum.restframe import REST_WAVE, TAU_BAND, WIDE_WAVE, red_snr
+from lyatoolkit.continuum.restframe import REST_WAVE, TAU_BAND, TAU_RANGE, WIDE_WAVE, red_snr
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import LYA, Array, Settings
 from lyatoolkit.core.errors import LyaError
@@ -157,5 +157,6 @@ def _rivals(source: VariedSpectra) -> list[float]:
     """Each source of continua predicts the SDSS forests alone. The mean of its error in ln continuum, for each."""
     real = source.real
     sources = [real.hst_components, real.eboss_components, Source.of(real.cos), Source.of(np.log(source.mock_continua))]
-    band = (WIDE_WAVE[SCORED][SCORED_FOREST] >= 1070) & (WIDE_WAVE[SCORED][SCORED_FOREST] < 1160)
+    rest = WIDE_WAVE[SCORED][SCORED_FOREST]
+    band = (rest >= TAU_RANGE[0]) & (rest < TAU_RANGE[1])
     return [float(Family(real.sdss, ((1, one),)).forest_errors(real.sdss)[:, band].mean()) for one in sources]

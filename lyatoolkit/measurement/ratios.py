@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lyatoolkit import published
+from lyatoolkit.continuum.restframe import TAU_RANGE
 from lyatoolkit.continuum.supplied import SuppliedContinua, continuum_of, is_unusual
 from lyatoolkit.core.constants import LYA, Array, Curve, Id
 from lyatoolkit.core.cuts import shortest_trusted
@@ -18,7 +19,6 @@ from lyatoolkit.core.spectrum import Spectrum
 from lyatoolkit.deltas.masks import Masks
 
 REST_EDGES = np.arange(1040.0, 1601, 5)  # Å
-FOREST_BAND = (1070, 1160)
 OTHER_BANDS = {"shape_1055": (1040, 1070), "shape_1172": (1160, 1185), "shape_1192": (1185, 1200)}
 FEWEST_BINS = 10  # of the forest's 18
 LEVEL_RANGE = (1270, 1470)  # rest Å, where the S/N is taken
@@ -67,9 +67,9 @@ class RatioMeasurer:
         # Pixels count alike, since weights that followed the errors would favour the absorbed ones.
         fluxes, _ = np.histogram(wave[good] / stretch, REST_EDGES, weights=unabsorbed[good])
         expected, _ = np.histogram(wave[good] / stretch, REST_EDGES, weights=continuum[good])
-        forest = _within(FOREST_BAND) & (expected > 0)
+        forest = _within(TAU_RANGE) & (expected > 0)
         if forest.sum() < FEWEST_BINS:
-            raise Unusable(f"too little of rest {FOREST_BAND[0]}–{FOREST_BAND[1]} Å")
+            raise Unusable(f"too little of rest {TAU_RANGE[0]}–{TAU_RANGE[1]} Å")
         level = fluxes[forest].sum() / expected[forest].sum()
         if level <= 0:
             raise Unusable("no flux in the forest")
@@ -80,7 +80,7 @@ class RatioMeasurer:
             true, _ = np.histogram(wave[good] / stretch, REST_EDGES, weights=spectrum.truth.continuum[pixels][good])
             forest_error = abs(np.log(fluxes[forest].sum() / true[forest].sum())) / MEAN_OFFSET
         model = None if isinstance(continua, str) else continua[spectrum.id]
-        in_forest = good & (wave >= FOREST_BAND[0] * stretch) & (wave < FOREST_BAND[1] * stretch)
+        in_forest = good & (wave >= TAU_RANGE[0] * stretch) & (wave < TAU_RANGE[1] * stretch)
         shapes = [
             ratio(fluxes[bins].sum(), expected[bins].sum()) or np.nan for bins in map(_within, OTHER_BANDS.values())
         ]

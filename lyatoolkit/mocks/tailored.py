@@ -3,6 +3,7 @@
 from __future__ import annotations  # so that help() shows ArrayLike by its name
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -145,8 +146,12 @@ class TailoredForest:
     def _peaks(self, edges: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """The redshift of each stretch of the skewer that `rng` gives, and its density in σ."""
         z = cells.cell_redshifts(edges)
-        rms = np.interp(cells.in_stretches(z), self.z, cells.stretch_scatter(self._power_at(cells.wavenumbers(LAGS))))
+        rms = np.interp(cells.in_stretches(z), self.z, self._stretch_scatter)
         return cells.in_stretches(z), cells.in_stretches(self._draw_field(z, rng)) / rms
+
+    @cached_property
+    def _stretch_scatter(self) -> Array:
+        return cells.stretch_scatter(self._power_at(cells.wavenumbers(LAGS)))
 
     def _draw_field(self, z: Array, rng: np.random.Generator) -> Array:
         """The same random modes with each nearby redshift's amplitudes, blended along the skewer."""

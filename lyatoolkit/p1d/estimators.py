@@ -8,7 +8,7 @@ OPTIMAL = "optimal"
 FFT = "FFT"
 
 
-def estimator_name(value: Any, name: str = "estimator") -> str:
+def estimator_name(value: Any, name: str = "estimator") -> Any:
     """OPTIMAL or FFT, whatever the case of its letters. The optimal estimator also answers to "qmle"."""
     if isinstance(value, str) and value.lower() == "qmle":
         return OPTIMAL

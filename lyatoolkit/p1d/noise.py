@@ -17,7 +17,7 @@ from lyatoolkit.deltas.noise_fit import fit_noise, forest_stretches
 
 CALIBRATED = "calibrated"
 CONTRADICTED = 3  # σ
-ENOUGH_FORESTS = 10_000  # to measure η to better than its method allows
+ENOUGH_FORESTS = 5000  # to measure η as well as its method allows
 FORESTS_IN_A_ROW = 500  # so that files which are not needed are not read
 
 

@@ -26,7 +26,7 @@ TROUBLES: dict[str, Any] = {
 LAST_NEEDED = 1500  # rest Å
 
 
-def measure_whole(size: Size, number: int, estimators: Sequence[str]) -> Iterator[tuple[str, P1dMeasurement]]:
+def measure_whole(size: Size, number: int, estimators: Sequence[Any]) -> Iterator[tuple[str, P1dMeasurement]]:
     """One realisation through `measure_p1d`, with each of the estimators."""
     if not estimators:
         return
@@ -34,7 +34,7 @@ def measure_whole(size: Size, number: int, estimators: Sequence[str]) -> Iterato
     spectra = mocks.mapped(_without_truth).spooled()
     with tempfile.TemporaryDirectory() as shared:  # so that the DLAs are searched for once
         for estimator in estimators:
-            yield estimator, measure_p1d(spectra, estimator=estimator, checkpoint=shared)  # type: ignore[arg-type]
+            yield estimator, measure_p1d(spectra, estimator=estimator, checkpoint=shared)
 
 
 def _without_truth(spectrum: Spectrum) -> Spectrum:

@@ -135,7 +135,7 @@ def dla_effects(
     name = estimator_name(estimator)
     if not mocks.recipe.hcds or len(mocks) < FEWEST_MOCKS:
         raise LyaError(f'mocks must be {FEWEST_MOCKS} or more, from mock_survey(..., hcds="matched").')
-    listed = Masks(bals=mocks.catalog()) if mocks.recipe.bals else None
+    listed = Masks(bals=mocks.catalog() if mocks.recipe.bals else None)
     finds = find_dlas(mocks, masks=listed, client=client) if dlas is None else _as_finds(dlas)
     truth = mocks.hcd_catalog()
     is_found, is_true = _matched(truth, finds), _matched(finds, truth)
@@ -148,10 +148,11 @@ def dla_effects(
         "weak and missed": (truth[~is_found], finds[:0]),
         "false finds": (truth[:0], finds[~is_true]),
     }
-    clean = _powers(mocks, truth[:0], finds[:0], name, client)
+    clean = _powers(mocks, truth[:0], listed, name, client)
     tables = []
     for effect, (present, masked) in progress(list(cases.items()), "Effects"):
-        ratios = (_powers(mocks, present, masked, name, client) - clean) / clean.mean(axis=0)
+        masks = listed.with_dlas(masked if len(masked) else None)
+        ratios = (_powers(mocks, present, masks, name, client) - clean) / clean.mean(axis=0)
         columns = {"ratio": ratios.mean(axis=0), "error": ratios.std(axis=0, ddof=1) / np.sqrt(PARTS)}
         tables.append(Table({"effect": [effect] * ratios.shape[1], "k": (K_EDGES[1:] + K_EDGES[:-1]) / 2} | columns))
     counts = {"found": int(is_found.sum()), "missed": int(np.sum(~is_found)), "false": int(np.sum(~is_true))}
@@ -182,10 +183,9 @@ def _matched(absorbers: Table, others: Table) -> Array:
     return is_matched
 
 
-def _powers(mocks: MockSurvey, present: Table, masked: Table, estimator: str, client: Client) -> Array:
-    """The power of each part of the survey, as part × band, with those absorbers in it and those masked."""
+def _powers(mocks: MockSurvey, present: Table, masks: Masks, estimator: str, client: Client) -> Array:
+    """The power of each part of the survey, as part × band, with those absorbers in it and those masks."""
     recipe = replace(mocks.recipe, given_hcds=_by_quasar(present), forest_only=True)
-    masks = Masks(dlas=masked if len(masked) else None, bals=mocks.catalog() if recipe.bals else None)
     deltas = extract_deltas(MockSurvey(recipe)[list(mocks.origins)], "true", masks=masks, client=client)
     place = {id: position for position, id in enumerate(mocks.ids)}
     part_of = np.array([place[id] for id in deltas.ids]) * PARTS // len(mocks)

@@ -135,13 +135,14 @@ class Validation(Summarised):
         if stop is not None:
             arguments.instance(stop, "stop", Event, "a threading.Event")
 
-        if WHOLE in chosen_cases and PLAIN_FFT in chosen_estimators:
+        if chosen_cases == [WHOLE] and chosen_estimators == [PLAIN_FFT]:
             raise LyaError('The whole analysis always undoes the window: choose "optimal" or "FFT".')
 
         wanted = []
         for case in chosen_cases:
             for estimator in chosen_estimators:
-                wanted += measurements_for(case, estimator)
+                if (case, estimator) != (WHOLE, PLAIN_FFT):
+                    wanted += measurements_for(case, estimator)
         tasks = []
         for number in range(self.realisations):
             missing = self._cache.missing(dict.fromkeys(wanted), number)

@@ -48,3 +48,20 @@ def test_the_covariance_viewer_smooths_and_slices(lab):
     after = lab.evaluate("[viewer.row, viewer.result.covariance.sum()]")
     assert after[0] > before[0]
     assert after[1] != before[1]
+
+
+def test_the_null_test_viewer_shows_each_split_from_a_saved_file(lab):
+    page = lab.page
+    deltas = "lya.extract_deltas(lya.mock_survey(120, z_range=(2.6, 3), forest_only=True))"
+    lab.open_cells(
+        f"import lyatoolkit as lya, lyawidgets\nlya.null_tests({deltas}).save('tests.fits')\n"
+        "viewer = lyawidgets.NullTestViewer(lya.NullTests.load('tests.fits'))\nviewer"
+    )
+    lab.run_all()
+    first = f"({PLOT % 'The first half'})?.model.renderers.at(-1).data_source.data.value[0]"
+    page.wait_for_function(first)
+    before = page.evaluate(first)
+    page.locator(".widget-dropdown select").select_option(index=1)
+    expect(page.get_by_text("The split by quasar redshift")).to_be_visible()
+    page.wait_for_function(f"value => {first} !== value", arg=before)
+    expect(page.get_by_text("No split by sky region")).to_be_visible()

@@ -10,6 +10,7 @@ from .covariance import CovarianceViewer
 from .dashboard import TrainingDashboard
 from .editor.widget import ContinuumEditor
 from .inspector import OutlierInspector
+from .null_tests import NullTestViewer
 from .optical_depth import OpticalDepthExplorer
 from .report import show_views_as_html
 from .search import SearchDashboard
@@ -20,6 +21,7 @@ __all__ = [
     "ContinuumEditor",
     "CosSelector",
     "CovarianceViewer",
+    "NullTestViewer",
     "OpticalDepthExplorer",
     "OutlierInspector",
     "SearchDashboard",

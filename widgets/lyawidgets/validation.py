@@ -14,9 +14,9 @@ from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import FilePath
 from lyatoolkit.core.covariance import correlation_of
 from lyatoolkit.p1d.estimators import FFT, OPTIMAL
-from lyatoolkit.plots.style import BLUE, PALE, RED, nth_colour
+from lyatoolkit.plots.style import BLUE, PALE, RED
 from lyatoolkit.plots.validation import MOST_REALISATIONS, chi2_curves
-from lyatoolkit.validation.cases import CASES, ESTIMATORS, SIZES
+from lyatoolkit.validation.cases import CASES, ESTIMATORS, SIZES, WHOLE
 from lyatoolkit.validation.verdict import Verdict
 
 from .background import Job
@@ -24,16 +24,16 @@ from .controls import SNUG, Problem, control_row, slider_look
 from .figure import LiveFigure, empty_source, small_figure, small_legend
 from .markup import summary_html, text
 from .matrix import MatrixPanel
+from .points import POINT_COLUMNS, draw_points, points_by_redshift
 
 COVARIANCES = {"each result's own": "own", "pooled over the others": "pooled"}
 OPTIMAL_COVARIANCES = COVARIANCES | {"Gaussian": "gaussian"}
 K_STEP = 1e-3  # s/km, of the slider
-K_APART = 1.5e-4  # s/km between the points of neighbouring redshifts
 COLUMNS = {
     "histogram": ("left", "right", "top"),
     "steps": ("x", "y"),
     "expected": ("x", "density", "cumulative"),
-    "ratios": ("k", "ratio", "low", "high", "z", "colour"),
+    "ratios": POINT_COLUMNS,
 }
 
 
@@ -76,7 +76,9 @@ class ValidationDashboard(VBox):
         self._covariance = Dropdown(options=COVARIANCES, description="Covariance", **SNUG)
         self._scale = FloatSlider(value=1, min=0.5, max=1.5, step=0.01, description="Covariance ×", **slider)
         self._corrected = Checkbox(value=True, description="Corrections (from 5 realisations on)", indent=False, **SNUG)
-        errors = [self._covariance, self._scale, self._corrected]
+        steps = {"no step": None} | {step: step for step in ("noise", "DLAs", "metals")}
+        self._without = Dropdown(options=steps, description="Take back", **SNUG)
+        errors = [self._covariance, self._scale, self._corrected, self._without]
 
         self._z = FloatRangeSlider(
             value=SIZES[size].judged, min=2.2, max=3.2, step=0.2, description="z", readout_format=".1f", **slider
@@ -134,6 +136,7 @@ class ValidationDashboard(VBox):
             covariance=self._covariance.value,
             covariance_scale=self._scale.value,
             systematic_share=self._share.value,
+            without=self._without.value if CASES[self._case.value] == WHOLE else None,
         )
 
     def _plots(self) -> Any:
@@ -149,8 +152,7 @@ class ValidationDashboard(VBox):
 
         ratios = small_figure("The stack over the truth, less 1, with ±1% shaded (simulated)", "k (s/km)", height=250)
         ratios.hstrip(y0=[-0.01], y1=[0.01], color=PALE, alpha=0.6, line_width=0)
-        ratios.segment(x0="k", y0="low", x1="k", y1="high", source=sources["ratios"], color="colour")
-        ratios.scatter("k", "ratio", source=sources["ratios"], color="colour", size=7, legend_field="z")
+        draw_points(ratios, sources["ratios"])
         ratios.yaxis.formatter = NumeralTickFormatter(format="0.[0]%")
         small_legend(ratios, orientation="horizontal", location="top_left")
 
@@ -159,6 +161,7 @@ class ValidationDashboard(VBox):
 
     def _draw(self) -> None:
         with self._view.lock:
+            self._without.layout.display = None if CASES[self._case.value] == WHOLE else "none"
             done = self._finished()
             self.job.start_button.description = "Resume" if 0 < done < self.validation.realisations else "Start"
             self.verdict = None
@@ -179,7 +182,8 @@ class ValidationDashboard(VBox):
         self._finding.value = message
 
     def _show(self, verdict: Verdict) -> None:
-        curves = chi2_curves(verdict) | {"ratios": _ratio_points(verdict)}
+        points = points_by_redshift(*(np.asarray(verdict.ratios[name]) for name in ("z", "k", "ratio", "error")))
+        curves = chi2_curves(verdict) | {"ratios": points}
         for name, source in self._sources.items():
             source.data = curves[name]
         self._matrix.show(correlation_of(verdict.covariance), verdict.ratios["z"])
@@ -187,17 +191,3 @@ class ValidationDashboard(VBox):
         colour = "success" if verdict.passed else "error"
         headline = f'<b style="color:var(--jp-{colour}-color0)">{finding}</b>'
         self._finding.value = summary_html([headline, *facts], verdict)
-
-
-def _ratio_points(verdict: Verdict) -> dict[str, Any]:
-    """The columns that draw the stack over the truth, with each redshift in its own colour and a little apart in k."""
-    z, k, ratio, error = (np.asarray(verdict.ratios[name]) for name in ("z", "k", "ratio", "error"))
-    _, z_number = np.unique(z, return_inverse=True)
-    return {
-        "k": k + K_APART * (z_number - z_number.mean()),
-        "ratio": ratio,
-        "low": ratio - error,
-        "high": ratio + error,
-        "z": [f"z = {value:g}" for value in z],
-        "colour": [nth_colour(number) for number in z_number],
-    }
