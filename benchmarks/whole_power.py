@@ -16,7 +16,7 @@ import lyatoolkit as lya
 def report(name, p1d, tests):
     print(name)
     for other in ("eBOSS", "DESI DR1"):
-        print("  ", *p1d.compare(other).summary()[:3], sep="; ")
+        print(*p1d.compare(other).summary()[:3], sep="; ")
     print(tests.table, *tests.settings["untested"].items(), sep="\n")
 
 

@@ -62,7 +62,7 @@ class Cutter:
         kept, dropped = sort_out(partial(self._cut, continua), spectra)
         quasars = [quasar for quasar, _ in kept]
         with_forest = {quasar.id for quasar in quasars if self.rest_range[0] < LYA}
-        side_bands = side_band_stretches([one for one in spectra if one.id in with_forest], self.masks, self.wave_range)
+        side_bands = side_band_stretches([one for one in spectra if one.id in with_forest], self.masks)
         if not kept:
             return Cutouts([], None, dropped, side_bands)
         blocks = [block for _, block in kept]

@@ -176,8 +176,7 @@ def _noise(
     pixels: Spool[ForestPixels], fit: SurveyFit, side_bands: list[Array], settings: Settings
 ) -> NoiseCalibration:
     """The calibration of the whole sample, which every part of it then shares."""
-    fitted = fit.unknown == "continuum"
-    own = [stretches_of(batch.starts, batch.wave, fit.apply(batch)[1], fitted) for batch in pixels]
+    own = [stretches_of(batch.starts, batch.wave, *fit.apply(batch)[1][:2]) for batch in pixels]
     if settings["side_band"]:
         return fit_noise([], own, settings["simulated"])
     return fit_noise(own, side_bands, settings["simulated"])

@@ -1,6 +1,9 @@
 """Measuring η from how the variance of δ grows with the stated variance v: var(δ) = η v + σ².
 
 σ² is the absorption's own variance. It is the same for bright and faint quasars, so the slope between them is η.
+
+δ is first filtered to the scales on which P1D is measured. A pipeline that resamples its exposures, as SDSS's does,
+smooths away the noise near the Nyquist frequency, so that the plain variance of a pixel understates it on those scales.
 """
 
 from collections.abc import Iterable, Sequence
@@ -16,12 +19,13 @@ from .forest import Forest
 from .masks import Masks
 from .noise import NoiseCalibration
 from .stacks import Grid
-from .survey_fit import ForestPixels, SurveyFit
 
 SIDE_BAND = (1268.0, 1380.0)  # rest Å
 GRID = Grid((600, 12_000), 120)  # observed Å
 FEWEST_PIXELS = 20  # in a stretch
-FITTED_TERMS = 2  # of a continuum, each of which takes one pixel's worth of the noise
+# It passes 0.15 to 0.55 of the Nyquist frequency, and keeps the variance of white noise.
+FILTER = np.array([1, 2, 0, -2, -1]) / np.sqrt(10)
+PIXELS_IN_A_VALUE = 2  # that is independent of the others, after the filter
 REWEIGHTINGS = 3
 
 # Before the data are seen, η − 1 is a constant plus a smooth curve of one of these sizes.
@@ -45,58 +49,44 @@ IN_FOREST = Absorption(0.1, 0.3, 1000.0)
 IN_SIDE_BAND = Absorption(0.005, 0.01, 15_000.0)
 
 # A stretch is the part of one spectrum in one bin of GRID.
-STRETCH_VALUES = ("pixels", "length", "measured", "stated")
+STRETCH_VALUES = ("values", "length", "measured", "stated")
 STRETCH = np.dtype([(name, "f4") for name in ("bin", *STRETCH_VALUES)])
 
 
-def stretches_of(starts: Array, wave: Array, rows: Array, fitted: bool) -> Array:
-    """The measured and the stated variance of each stretch of forests that lie end to end from `starts`.
-
-    `rows` are δ and its inverse variance. `fitted` says that each forest's continuum was fitted to it.
-    """
+def stretches_of(starts: Array, wave: Array, delta: Array, ivar: Array) -> Array:
+    """The measured and the stated variance of each stretch of spectra that lie end to end from `starts`."""
     from ._kernels import stack_variances
 
-    sums = np.zeros((len(starts) - 1, GRID.size, 1, 3))  # each forest is a subsample, with one level of noise
-    stack_variances(starts, wave, GRID.low, GRID.step, rows, np.array([np.inf]), sums, 0)
+    sums = np.zeros((len(starts) - 1, GRID.size, 1, 3))  # each spectrum is a subsample, with one level of noise
+    if len(wave) >= len(FILTER):
+        stack_variances(starts, wave, GRID.low, GRID.step, _filtered(starts, delta, ivar), np.array([np.inf]), sums, 0)
     count, squares, noise = np.moveaxis(sums[:, :, 0], -1, 0)
-    forest, place = np.nonzero(count >= FEWEST_PIXELS)
-    pixels, whole = count[forest, place], count.sum(axis=1)[forest]
-    first, last = starts[forest], starts[forest + 1] - 1
+    spectrum, place = np.nonzero(count >= FEWEST_PIXELS)
+    pixels, first, last = count[spectrum, place], starts[spectrum], starts[spectrum + 1] - 1
 
-    stretches = np.empty(len(forest), STRETCH)
-    stretches["bin"], stretches["pixels"] = place, pixels
+    stretches = np.empty(len(spectrum), STRETCH)
+    stretches["bin"], stretches["values"] = place, pixels / PIXELS_IN_A_VALUE
     stretches["length"] = pixels * C_KMS * np.log(wave[last] / wave[first]) / (last - first)
-    stretches["measured"] = squares[forest, place] / pixels
-    stretches["stated"] = noise[forest, place] / pixels * (1 - fitted * FITTED_TERMS / whole)
+    stretches["measured"] = squares[spectrum, place] / pixels
+    stretches["stated"] = noise[spectrum, place] / pixels
     return stretches
 
 
-def forest_stretches(forests: Sequence[Forest], fitted: bool) -> Array:
+def forest_stretches(forests: Sequence[Forest]) -> Array:
     """The stretches of those of these forests whose noise is stated."""
-    forests = [forest for forest in forests if forest.noise_known and len(forest.wave)]
-    if not forests:
-        return np.empty(0, STRETCH)
-    starts = np.cumsum([0] + [len(forest.wave) for forest in forests])
-    pixels = np.hstack([[forest.wave, forest.delta, forest.ivar] for forest in forests])
-    return stretches_of(starts, pixels[0], pixels[1:], fitted)
+    return _end_to_end([[forest.wave, forest.delta, forest.ivar] for forest in forests if forest.noise_known])
 
 
-def side_band_stretches(spectra: Sequence[Spectrum], masks: Masks, wave_range: tuple[float, float]) -> Array:
-    """The stretches of these quasars' side bands, about a straight line through each."""
+def side_band_stretches(spectra: Sequence[Spectrum], masks: Masks) -> Array:
+    """The stretches of these quasars' side bands. The filter removes the continuum's shape, so its level is enough."""
     blocks = []
     for spectrum in spectra:
         pixels = spectrum.span(*(rest * (1 + spectrum.redshift) for rest in SIDE_BAND))
         flux, ivar = masks.apply(spectrum, pixels)
-        if np.count_nonzero(ivar) >= FEWEST_PIXELS:
-            wave = spectrum.wave[pixels]
-            blocks.append([wave, wave / (1 + spectrum.redshift), np.linspace(0, 1, len(wave)), flux, ivar])
-    if not blocks:
-        return np.empty(0, STRETCH)
-    starts = np.cumsum([0] + [len(block[0]) for block in blocks])
-    wave, rest, x, flux, ivar = np.hstack(blocks)
-    flat = SurveyFit.start("continuum", SIDE_BAND, wave_range, constant_weights=False)
-    _, rows = flat.apply(ForestPixels(starts, wave, rest, x, flux, ivar, np.ones(len(wave))))
-    return stretches_of(starts, wave, rows, fitted=True)
+        if flux @ ivar > 0:
+            level = flux @ ivar / ivar.sum()
+            blocks.append([spectrum.wave[pixels], flux / level - 1, ivar * level**2])
+    return _end_to_end(blocks)
 
 
 def fit_noise(in_forests: Iterable[Array], in_side_bands: Iterable[Array], simulated: bool) -> NoiseCalibration:
@@ -121,20 +111,37 @@ def fit_noise(in_forests: Iterable[Array], in_side_bands: Iterable[Array], simul
     return NoiseCalibration(GRID.centres[seen], eta.round(DIGITS), error.round(DIGITS), simulated)
 
 
+def _end_to_end(blocks: Sequence[Sequence[Array]]) -> Array:
+    """The stretches of spectra that each have a wavelength, a δ and an inverse variance for every pixel."""
+    starts = np.cumsum([0] + [len(block[0]) for block in blocks])
+    return stretches_of(starts, *np.hstack([np.empty((3, 0)), *blocks]))
+
+
+def _filtered(starts: Array, delta: Array, ivar: Array) -> Array:
+    """Rows of δ through FILTER and of its inverse variance, which is 0 near a mask, a cosmic ray or a spectrum's end."""
+    from ._kernels import SPIKE
+
+    good = (ivar > 0) & (delta**2 * ivar < SPIKE * (1 + ivar))
+    good[starts[starts < len(good)]] = False
+    is_whole = np.convolve(good, np.ones(len(FILTER)), "same") == len(FILTER)
+    variance = np.convolve(ratio(1, ivar, where=good), FILTER**2, "same")
+    return np.array([np.convolve(np.where(good, delta, 0), FILTER, "same"), ratio(1, variance, where=is_whole)])
+
+
 def _slopes(stretches: Array, absorption: Absorption) -> tuple[Array, Array]:
     """η in each bin of GRID, by weighted least squares with σ² left free, and its inverse variance."""
     place = stretches["bin"].astype(int)
-    pixels, length, measured, stated = (stretches[name].astype(float) for name in STRETCH_VALUES)
+    values, length, measured, stated = (stretches[name].astype(float) for name in STRETCH_VALUES)
 
-    def total(values: Array) -> Array:
-        return np.bincount(place, values, GRID.size)
+    def total(terms: Array) -> Array:
+        return np.bincount(place, terms, GRID.size)
 
     eta, own = np.ones(GRID.size), np.full(GRID.size, absorption.guess)
     for _ in range(REWEIGHTINGS):
         # A mean of squares scatters with the noise, with the absorption, and with their product.
         noise = np.clip(eta, 0.5, ETA_LIMITS[1])[place] * stated
         signal = np.maximum(own, absorption.guess / 2)[place]
-        weight = 1 / ((2 * noise**2 + 4 * noise * signal) / pixels + signal**2 * absorption.length / length)
+        weight = 1 / ((2 * noise**2 + 4 * noise * signal) / values + signal**2 * absorption.length / length)
 
         # The guess at σ² counts as one more stretch, with no noise.
         all_weight = total(weight) + absorption.width**-2

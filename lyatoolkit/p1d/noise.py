@@ -1,7 +1,6 @@
 """Which noise an estimator subtracts, and how uncertain that leaves the power."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -57,8 +56,7 @@ def calibrate_noise(deltas: Deltas | Iterable[Forest], client: Client = None) ->
 def _measured(deltas: Deltas, client: Client) -> NoiseCalibration:
     if len(deltas) >= 2 * ENOUGH_FORESTS:
         deltas = deltas[np.arange(len(deltas)) // FORESTS_IN_A_ROW % (len(deltas) // ENOUGH_FORESTS) == 0]
-    fitted = deltas.settings["continuum"] not in ("true", "supplied")
-    stretches = list(deltas.map(partial(forest_stretches, fitted=fitted), "Calibrating the noise", client))
+    stretches = list(deltas.map(forest_stretches, "Calibrating the noise", client))
     if deltas.side_band:
         return fit_noise([], stretches, deltas.simulated)
     return fit_noise(stretches, [], deltas.simulated)

@@ -60,6 +60,16 @@ def test_a_sample_that_cannot_tell_keeps_one_with_a_wide_error():
     assert noise.error.min() > 0.1
 
 
+def test_noise_that_a_coadd_has_smoothed_near_the_nyquist_frequency_keeps_its_level_below(deltas):
+    def resampled(forest):
+        modes = np.fft.rfft(forest.delta)
+        modes[int(0.75 * len(modes)) :] = 0
+        return replace(forest, delta=np.fft.irfft(modes, len(forest.delta)), settings={})
+
+    noise = lya.calibrate_noise([resampled(forest) for forest in deltas[:500]])
+    np.testing.assert_allclose(noise.eta, 1, atol=0.02)  # the pixels' own variance has fallen by a quarter
+
+
 def test_side_bands_sharpen_the_calibration():
     whole, cut = (lya.mock_survey(150, seed=33, z_range=(2.2, 2.4), forest_only=only) for only in (False, True))
     with_side, without = (lya.calibrate_noise(lya.extract_deltas(mocks)) for mocks in (whole, cut))
