@@ -27,7 +27,7 @@ def main(optimal, fft):
                 theirs = data_DESIY1.P1D_DESIY1(p1d_fname=str(path), cov_syst_type=terms)
                 rows = np.isin(result.table["power"], theirs.full_Pk_kms)
                 variance = result.total_covariance().diagonal() - sum(result.systematics[name] ** 2 for name in skipped)
-                offset = np.abs(np.sqrt(theirs.full_cov_kms.diagonal() / variance[rows]) - 1).max()
+                offset = np.abs(np.sqrt(theirs.full_cov_Pk_kms.diagonal() / variance[rows]) - 1).max()
                 print(f"{result.estimator}, {terms!r}: {rows.sum()} bins, errors within {offset:.1e} of ours")
                 assert offset < 1e-9
 

@@ -53,11 +53,14 @@ class Summarised:
         items = [f"<li>{escape(fact)}</li>" for fact in facts]
         below = [f"<li>{escape(line)}</li>" for line in self._drops()]
         below += [f'<li style="opacity:0.7;overflow-wrap:anywhere">{escape(line)}</li>' for line in self._origin()]
-        table = getattr(self, "table", None)
+        table = self._shown_table()
         rows = [] if table is None else table.pformat(html=True, max_lines=MOST_TABLE_LINES, max_width=-1)
         body = f"<b>{escape(title)}</b><ul>{''.join(items)}</ul>{''.join(rows)}<ul>{''.join(below)}</ul>"
         # JupyterLab would otherwise typeset whatever lies between two dollar signs in a name.
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+    def _shown_table(self) -> Any:
+        return getattr(self, "table", None)
 
     def _drops(self) -> list[str]:
         return [f"dropped {line}" for line in tally(self.dropped)]

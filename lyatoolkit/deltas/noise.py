@@ -96,7 +96,8 @@ class NoiseCalibration(Summarised):
         error = f"± {np.median(self.error):.2g}"
         if np.all(self.eta == 1):
             return f"the stated noise stands: η = 1 {error}"
-        return f"the stated variance is multiplied by η = {self.eta.min():.3f}–{self.eta.max():.3f} {error}"
+        reach = f"{self.eta.min():.3f} to {self.eta.max():.3f}"
+        return f"the stated variance is multiplied by η = {reach}, by wavelength, each {error}"
 
     def _as_record(self) -> dict[str, list[float]]:
         return {"wave": self.wave.tolist(), "eta": self.eta.tolist(), "error": self.error.tolist()}

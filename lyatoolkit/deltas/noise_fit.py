@@ -118,7 +118,7 @@ def _end_to_end(blocks: Sequence[Sequence[Array]]) -> Array:
 
 
 def _filtered(starts: Array, delta: Array, ivar: Array) -> Array:
-    """Rows of δ through FILTER and of its inverse variance, which is 0 near a mask, a cosmic ray or a spectrum's end."""
+    """Rows of δ through FILTER and of its inverse variance, which is 0 near a mask, a spike or an end."""
     from ._kernels import SPIKE
 
     good = (ivar > 0) & (delta**2 * ivar < SPIKE * (1 + ivar))

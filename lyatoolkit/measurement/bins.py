@@ -14,7 +14,7 @@ from lyatoolkit.core.errors import LyaError
 from lyatoolkit.deltas.deltas import Deltas, as_deltas
 from lyatoolkit.deltas.forest import Forest
 from lyatoolkit.p1d.estimators import FFT, estimator_name
-from lyatoolkit.p1d.fft.estimator import p1d_fft
+from lyatoolkit.p1d.fft.estimator import FEW_FORESTS, p1d_fft
 from lyatoolkit.p1d.pixels import has_fine_pixels
 from lyatoolkit.p1d.qmle.bins import LONE_NODE_WIDTH, PAPER_K_EDGES
 from lyatoolkit.p1d.qmle.estimator import p1d_qmle
@@ -83,6 +83,8 @@ def bins_of(
     z = _redshifts(scheme, deltas) if z_nodes is None else arguments.increasing(z_nodes, "z_nodes", fewest=1)
     if estimator != FFT:
         return {"k_edges": k, "z_nodes": z}
+    if z_nodes is None and len(deltas) < FEW_FORESTS:  # which the estimator puts into one bin
+        return {"k_edges": k}
     steps = np.diff(z) if len(z) > 1 else np.array([LONE_NODE_WIDTH])
     if np.ptp(steps) > 1e-6:
         raise arguments.wrong(z_nodes, "z_nodes", "evenly spaced, to be the centres of the FFT estimator's bins")

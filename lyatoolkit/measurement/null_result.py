@@ -187,8 +187,10 @@ class NullTests(Summarised):
 
     def _findings(self) -> list[str]:
         lines = ["; ".join(self.tests[name].summary()) for name in self.failed]
-        if passed := [name for name in self.tests if name not in self.failed]:
-            lines.append(f"null tests that pass: {', '.join(passed)}")
+        passed = {name: test for name, test in self.tests.items() if test.passed}
+        if passed:
+            sizes = [f"{name} ({test.amplitude:+.1%} ± {test.amplitude_error:.1%})" for name, test in passed.items()]
+            lines.append(f"null tests that pass, with the difference between their halves: {', '.join(sizes)}")
         return lines + [f"no null test by {name}: {reason}" for name, reason in self.settings["untested"].items()]
 
     def _stored(self) -> tuple[dict[str, Any], Settings]:

@@ -69,7 +69,16 @@ def null_tests(
     >>> tests["odd ids"].passed
     True
     """
-    deltas, splits, name = as_deltas(deltas), as_splits(by), estimator_name(estimator)
+    tests = run_null_tests(as_deltas(deltas), as_splits(by), estimator_name(estimator), noise, resolution, client)
+    if by is not None and not tests.tests:
+        raise LyaError(f"No split could be tested: {'; '.join(tests.settings['untested'].values())}")
+    return tests
+
+
+def run_null_tests(
+    deltas: Deltas, splits: Mapping[str, Split], name: str, noise: Any, resolution: float | None, client: Client
+) -> NullTests:
+    """The tests of those splits that can be made, with the estimator of that `name`."""
     if isinstance(noise, str) and noise.lower() == CALIBRATED:
         noise = calibrate_noise(deltas, client)
     options: dict[str, Any] = bins_of(MEDIUM if len(deltas) >= LARGE.forests else SMALL, deltas, name)
@@ -91,8 +100,6 @@ def null_tests(
             tests[label] = NullTest(*_difference(*powers), facts)
         except (Unusable, NothingLeft) as reason:
             untested[label] = str(reason)
-    if by is not None and not tests:
-        raise LyaError(f"No split could be tested: {'; '.join(untested.values())}")
     return NullTests(tests, provenance(deltas.settings) | {"estimator": name, "untested": untested})
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations  # so that help() shows ArrayLike by its name
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,20 +23,21 @@ from lyatoolkit.deltas.extract import extract_deltas
 from lyatoolkit.deltas.masks import Masks, as_masks
 from lyatoolkit.deltas.noise import NoiseCalibration
 from lyatoolkit.dlas.finder import COLUMNS, find_dlas, ids_of
-from lyatoolkit.p1d.estimators import OPTIMAL, estimator_name
+from lyatoolkit.p1d.estimators import FFT, OPTIMAL, estimator_name
 from lyatoolkit.p1d.noise import CALIBRATED, as_noise_kind, calibrate_noise
 from lyatoolkit.p1d.result import PowerSpectrum, common_rows
 from lyatoolkit.p1d.runs import forest_fingerprints
 from lyatoolkit.p1d.smoothing import FEWEST_BINS
 
-from . import null_tests as nulls
 from .bins import estimate, suitable_bins, worth
 from .metals import subtract_metals
 from .mirrors import correct_with_mocks
 from .null_result import NullTests
+from .null_tests import run_null_tests
 from .own_spectra import with_ids
 from .power_result import P1dMeasurement
 from .resuming import file_for, kept
+from .splits import STANDARD, Property, Split, as_splits
 
 LEAST_WORTH = 6  # quasars or segments, for a bin's error to be believed
 EDGE_Z = 2.0  # the paper leaves this redshift out, since a survey's bluest pixels are its worst
@@ -48,10 +50,12 @@ def measure_p1d(
     estimator: Literal["optimal", "FFT"] = "optimal",
     k_edges: ArrayLike | None = None,
     z_nodes: ArrayLike | None = None,
+    rest_range: tuple[float, float] = (1050.0, 1180.0),
+    wave_range: tuple[float, float] = (3600.0, 7000.0),
     noise: Literal["calibrated", "pipeline", "cross"] | NoiseCalibration = "calibrated",
     resolution: float | None = None,
     resolution_error: float | None = None,
-    null_tests: bool = True,
+    null_tests: bool | Mapping[str, Property] = True,
     seed: int = 0,
     client: Client = None,
     checkpoint: FilePath | None = None,
@@ -68,19 +72,24 @@ def measure_p1d(
     masks : Masks, "DESI" or "SDSS", optional
         What to leave out. Unless it has a catalogue of DLAs, `find_dlas` makes one.
     estimator : {"optimal", "FFT"}, default "optimal"
-        The estimator. The FFT is several times quicker, and has somewhat larger errors.
+        The estimator. The FFT takes about half as long, and leaves out forests with an S/N below 1.
     k_edges : array_like or Quantity, optional
         The edges of the bands in s/km. By default `suitable_bins` chooses them.
     z_nodes : array_like, optional
         The redshifts to measure at, likewise.
+    rest_range : (float, float) or Quantity, default (1050.0, 1180.0)
+        The rest wavelengths of the forest, in Å.
+    wave_range : (float, float) or Quantity, default (3600.0, 7000.0)
+        The observed wavelengths to use, in Å.
     noise : {"calibrated", "pipeline", "cross"} or NoiseCalibration, default "calibrated"
         The noise to subtract, as for the estimators.
     resolution : float or Quantity, optional
         The σ of a Gaussian line-spread function in km/s, for spectra that state none.
     resolution_error : float, optional
         The share by which the resolution may be wrong. By default, the paper's 1.5% for DESI.
-    null_tests : bool, default True
-        Whether to run the standard `null_tests`, with the FFT estimator.
+    null_tests : bool or dict, default True
+        Whether to run the standard `null_tests`, with the FFT estimator; or functions of a forest by name, to split by
+        as well.
     seed : int, default 0
         The seed of the mocks.
     client : distributed.Client, optional
@@ -104,14 +113,18 @@ def measure_p1d(
     if isinstance(spectra, Deltas):
         raise LyaError("measure_p1d needs the spectra themselves. For deltas, use p1d_qmle or p1d_fft, and null_tests.")
     spectra, masks, name = as_sample(spectra), as_masks(masks), estimator_name(estimator)
-    null_tests, seed = arguments.flag(null_tests, "null_tests"), arguments.seed(seed)
+    splits, seed = _splits(null_tests), arguments.seed(seed)
     is_calibrated = as_noise_kind(noise, ("pipeline", "cross")) == CALIBRATED
     if resolution_error is not None:
         arguments.positive(resolution_error, "resolution_error", 1)
     folder = None if checkpoint is None else arguments.path(checkpoint, "checkpoint")
 
+    extract = partial(extract_deltas, spectra, rest_range=rest_range, wave_range=wave_range, client=client)
+
     # Absorbers are easier to mask in bright spectra, which would tilt the noise's calibration. So that comes first.
-    unmasked = extract_deltas(spectra, masks=masks.with_dlas(None), client=client)
+    unmasked = extract(masks=masks.with_dlas(None))
+    if unmasked.side_band:
+        raise arguments.wrong(rest_range, "rest_range", "within the forest, below 1216 Å")
     if is_calibrated and not isinstance(noise, NoiseCalibration):
         noise = calibrate_noise(unmasked)
     common: dict[str, Any] = {"noise": noise, "resolution": resolution, "client": client}
@@ -122,7 +135,7 @@ def measure_p1d(
     if masks.dlas is None:
         found = _found_dlas(spectra, unmasked, masks, client, folder)
         masks = masks.with_dlas(found)
-    deltas = extract_deltas(spectra, masks=masks, client=client)
+    deltas = extract(masks=masks)
     p1d = _with_first_changes(_estimate(deltas, name, bins | common, folder), first_estimate)
     p1d = _well_measured(p1d, keep_edge=z_nodes is not None)
 
@@ -131,8 +144,14 @@ def measure_p1d(
         p1d = correct_with_mocks(p1d, spectra, masks=masks, seed=seed, client=client, checkpoint=folder)
     except NothingLeft as reason:
         p1d = p1d.changed(f"not corrected by mocks, since none could be measured: {reason}")
-    tests = nulls.null_tests(deltas, **common) if null_tests else None
+    tests = run_null_tests(deltas, splits, FFT, **common) if splits else None
     return _as_measurement(p1d.with_budget(resolution_error), deltas, found, tests)
+
+
+def _splits(null_tests: Any) -> dict[str, Split]:
+    if isinstance(null_tests, Mapping):
+        return STANDARD | as_splits(null_tests)
+    return STANDARD if arguments.flag(null_tests, "null_tests") else {}
 
 
 def _estimate(deltas: Deltas, estimator: str, options: dict[str, Any], folder: Path | None) -> PowerSpectrum:
@@ -174,10 +193,10 @@ def _well_measured(p1d: PowerSpectrum, keep_edge: bool) -> PowerSpectrum:
     rows = good if good.sum() >= FEWEST_BINS else p1d.reliable
     if rows.sum() < FEWEST_BINS:
         remedy = 'more spectra, or estimator="FFT"' if p1d.estimator == OPTIMAL else "more spectra"
-        raise LyaError(f"Only {rows.sum()} bins are reliable, and the corrections need {FEWEST_BINS}: use {remedy}.")
+        raise LyaError(f"The corrections need {FEWEST_BINS} reliable bins, and there are {rows.sum()}: use {remedy}.")
     chosen = p1d.select(rows)
     notes = [note for note in chosen.settings["notes"] if " bins " not in note]  # they counted the estimator's own
-    notes.append(f"{rows.sum()} well-measured bins are kept, of {len(rows)} with data")
+    notes.append(f"of {len(rows)} bins with data, {rows.sum()} were well measured and kept")
     return replace(chosen, settings=chosen.settings | {"notes": notes})
 
 
@@ -185,7 +204,10 @@ def _as_measurement(p1d: PowerSpectrum, deltas: Deltas, found: Table | None, tes
     parts, settings = dict(p1d.parts), dict(p1d.settings)
     if found is not None:
         parts["dlas"] = Table({"id": as_json(ids_of(found))} | {name: found[name].value for name in COLUMNS})
-        settings["notes"] = [*settings["notes"], f"{len(found):,} thick absorbers were found automatically, and masked"]
+        settings["notes"] = [
+            *settings["notes"],
+            f"thick absorbers that were found automatically and masked: {len(found):,}",
+        ]
     if tests is not None:
         null_parts, settings["null_tests"] = tests._stored()
         parts |= null_parts

@@ -61,7 +61,8 @@ def as_splits(by: Any) -> dict[str, Split]:
     elif callable(by):
         splits = {"your split": Split(by, "its value")}
     else:
-        names = [arguments.choice(name, "by", STANDARD) for name in arguments.one_or_many(by, "by", str, EXPECTED)]
+        given = arguments.one_or_many(by, "by", str, EXPECTED)
+        names = [arguments.choice("S/N" if name.lower() == "snr" else name, "by", STANDARD) for name in given]
         splits = {name: STANDARD[name] for name in names}
     if not splits:
         raise arguments.wrong(by, "by", EXPECTED)

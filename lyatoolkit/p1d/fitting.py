@@ -22,6 +22,7 @@ from .least_squares import chance_of
 SILICON_SEPARATION = C_KMS * np.log(LYA / 1206.50)  # km/s
 # Each parameter starts at DESI's value, or at 0. These loose priors matter only where the data leave it free.
 PRIOR_WIDTHS = PowerFit(0.2, 1.0, 0.5, 3.0, 2.0, 5000.0)._asdict() | {"silicon": 0.05, "hcd": 1.0}
+FEWEST_BINS = 4
 NEVER_NEGATIVE = ("amplitude", "lorentzian")
 MOSTLY_PRIOR = 0.7  # a parameter's error over its prior's width
 
@@ -65,8 +66,9 @@ class SmoothFit(Summarised):
 
     @property
     def dof(self) -> int:
-        """The number of bins, less that of the parameters."""
-        return max(len(self.bins) - len(self.values), 0)
+        """The number of bins, less that of the parameters as far as the data and not the priors hold them."""
+        fitted = sum(1 - (error / PRIOR_WIDTHS[name]) ** 2 for name, error in self.errors.items())
+        return max(len(self.bins) - round(fitted), 0)
 
     @property
     def table(self) -> Table:
@@ -134,10 +136,14 @@ class SmoothFit(Summarised):
         settings = dict(stored.settings)
         return cls(values=settings.pop("values"), chi2=settings.pop("chi2"), settings=settings, **stored.parts)
 
+    def _shown_table(self) -> None:
+        """The summary has the parameters."""
+
     def summary(self) -> list[str]:
         lines = [
             f"DESI's form, fitted to a P1D{simulated_label(self.settings['simulated'])}",
             f"χ² = {self.chi2:.1f} for {self.dof} degrees of freedom (p = {chance_of(self.chi2, self.dof):.2g})",
+            ", ".join(f"{name} {self.values[name]:.3g} ± {error:.2g}" for name, error in self.errors.items()),
         ]
         if free := [name for name, error in self.errors.items() if error > MOSTLY_PRIOR * PRIOR_WIDTHS[name]]:
             lines.append(f"the data hardly constrain {', '.join(free)}, so a loose prior does")
@@ -160,8 +166,8 @@ def model_power(k: Array, z: Array, values: Mapping[str, float]) -> Array:
 
 def fit_form(table: Table, covariance: Array, settings: Settings, silicon: bool, hcd: bool) -> SmoothFit:
     """The least-squares fit to these rows of a result."""
-    if not len(table):
-        raise LyaError("No bin is reliable, so there is nothing to fit: use more forests, or coarser bins.")
+    if len(table) < FEWEST_BINS:
+        raise LyaError(f"A fit needs {FEWEST_BINS} reliable bins, and there are {len(table)}.")
     start = FOREST_FIT._asdict() | {name: 0.0 for name, wanted in (("silicon", silicon), ("hcd", hcd)) if wanted}
     centres, widths = np.array(list(start.values())), np.array([PRIOR_WIDTHS[name] for name in start])
     bands, power = Bands.of(table, settings), np.asarray(table["power"])

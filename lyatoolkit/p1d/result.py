@@ -377,6 +377,15 @@ class PowerSpectrum(Summarised):
             lines.append(f"errors assumed at their published sizes: {', '.join(self.settings['assumed'])}")
         return lines
 
+    def _shown_table(self) -> Table:
+        """A whole budget is too wide to show, so its terms give way to the total error."""
+        if len(self.systematics) < 2:
+            return self.table
+        shown = self.table[[name for name in ("z", "k", "power", "error", "reliable") if name in self.table.colnames]]
+        shown.add_column(np.sqrt(self.total_covariance().diagonal()), index=4, name="total error")
+        shown["total error"].format = ".4g"
+        return shown
+
     def _still_in(self) -> list[str]:
         """A line that says what a real forest's power holds and a published one does not, or no line."""
         if self.settings["simulated"] or self.settings.get("side_band"):

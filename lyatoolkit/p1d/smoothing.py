@@ -7,7 +7,7 @@ import numpy as np
 from lyatoolkit.core.constants import Array
 from lyatoolkit.core.errors import LyaError
 
-FEWEST_BINS = 8
+FEWEST_BINS, FEWEST_FOR_AMPLITUDE = 8, 5  # for a spline, and for just scaling the rough model
 SPLINE_SLACK = 5  # the χ² allowed for each point: the paper's smoothing factor
 Z_SPREAD = 1e-3  # in ln(1 + z)
 
@@ -20,8 +20,10 @@ def smooth_power(z: Array, k: Array, power: Array, error: Array, base: Array, us
     from scipy.interpolate import SmoothBivariateSpline
 
     count = use.sum()
-    if count < FEWEST_BINS:
-        raise LyaError("Too few reliable bins for a smooth power: use more forests.")
+    if count < FEWEST_FOR_AMPLITUDE:
+        raise LyaError("Too few reliable bins for a smooth power: use more forests, or select more rows.")
+    if count < FEWEST_BINS:  # such as one redshift of a small sample
+        return base * np.average((power / base)[use], weights=(base / np.where(use, error, 1))[use] ** 2)
     redshifts = len(set(z[use]))
     log_z, log_k = np.log(1 + z), np.log(k)
 

@@ -146,7 +146,7 @@ def plot_corrections(corrections: Sequence[Correction]) -> Any:
 
 
 def plot_budget(result: PowerSpectrum) -> Any:
-    """Plot each systematic error over the statistical one, in the reliable bins.
+    """Plot each systematic error over the statistical one, in the reliable bins. Assumed ones are dashed.
 
     Parameters
     ----------
@@ -170,10 +170,11 @@ def plot_budget(result: PowerSpectrum) -> Any:
         for number, (name, systematic) in enumerate(result.systematics.items()):
             share = np.abs(systematic[rows] / error[rows])
             line = hv.Curve((k[rows], share), [K_AXIS], ["systematic / statistical"], label=name)
-            lines.append(line.opts(color=nth_colour(number)))
+            dash = "dashed" if name in result.settings.get("assumed", []) else "solid"
+            lines.append(line.opts(color=nth_colour(number), line_dash=dash))
         title = f"z = {redshift:g}{simulated_label(result.settings['simulated'])}"
-        panel = styled(hv.Overlay(lines), title, width=320, height=240, xticks=4)
-        panels.append(panel.opts(show_legend=not panels, **SMALL_LEGEND))
+        panel = styled(hv.Overlay(lines), title, width=275, height=300, xticks=3)
+        panels.append(panel.opts(show_legend=not panels, legend_position="top", legend_cols=2, **SMALL_LEGEND))
     return panel_grid(panels, columns=3)
 
 

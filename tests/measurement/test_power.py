@@ -42,12 +42,13 @@ def test_the_truth_comes_back_from_troubled_mocks_and_each_step_is_needed(tmp_pa
 
 
 def test_real_boss_quasars_agree_with_eboss(boss, tmp_path):
-    result = lya.measure_p1d(boss)
+    result = lya.measure_p1d(boss, null_tests={"S/N above 3": lambda forest: forest.snr > 3})
     comparison = result.compare("eBOSS")
     assert comparison.amplitude == pytest.approx(1, abs=2.5 * comparison.amplitude_error)
     assert comparison.p_value > 0.01
-    assert len(result.null_tests.tests) == 4
-    assert abs(result.null_tests["S/N"].amplitude) < 2.5 * result.null_tests["S/N"].amplitude_error
+    assert len(result.null_tests.tests) == 5
+    for test in (result.null_tests["S/N"], result.null_tests["S/N above 3"]):
+        assert abs(test.amplitude) < 2.5 * test.amplitude_error
     assert np.linalg.eigvalsh(result.covariance).min() > 0
     assert "still holds" not in repr(result)
     gaussian = result.with_covariance("gaussian")
@@ -101,7 +102,7 @@ def test_real_spectra_without_a_side_band_lose_desis_metal_power(few):
         ({"noise": "difference"}, "noise"),
         ({"resolution_error": 2}, "resolution_error"),
         ({"estimator": "FFT", "z_nodes": [2.2, 2.4, 3.0]}, "evenly spaced"),
-        ({"estimator": "FFT", "k_edges": [0.002, 0.01], "z_nodes": [2.4]}, "Only 1 bins"),
+        ({"estimator": "FFT", "k_edges": [0.002, 0.01], "z_nodes": [2.4]}, "there are 1"),
     ],
 )
 def test_wrong_arguments_are_named(few, options, message):

@@ -104,7 +104,7 @@ def test_the_fft_covariance_is_positive_definite_for_any_sample(deltas, count, s
 def test_real_boss_quasars_have_understated_noise_in_the_blue_and_a_covariance_of_full_rank(boss):
     deltas = lya.extract_deltas(boss)
     noise = lya.calibrate_noise(deltas)
-    assert noise(3750) > 1.15 > 1.08 > noise(4800)
+    assert noise(3750) > 1.3 > 1.15 > noise(4800) > 1
     result = lya.p1d_fft(deltas)
     assert np.linalg.matrix_rank(result.covariance) == len(result.table) > 100
     assert "still holds metals" in repr(result)

@@ -13,7 +13,7 @@ from lyatoolkit.core.covariance import correlation_of
 from lyatoolkit.core.display import simulated_label
 from lyatoolkit.plots.style import GREY
 
-from .controls import SNUG, Problem
+from .controls import SNUG, Problem, control_row
 from .figure import LiveFigure, empty_source, small_figure, small_legend
 from .markup import text
 from .matrix import MatrixPanel
@@ -49,7 +49,7 @@ class NullTestViewer(VBox):
         self._matrix = MatrixPanel(f"Correlation{label}", reach=0.5, height=HEIGHT)
         self._matrix.figure.update(sizing_mode="fixed", width=HEIGHT + 30)
         self._view = LiveFigure(row(self._difference(label), self._matrix.figure, sizing_mode="stretch_width"))
-        super().__init__([self._split, self._problem, self._finding, self._view, untested])
+        super().__init__([control_row([self._split]), self._problem, self._finding, self._view, untested])
         self._split.value = next(iter(tests.failed), self._split.value)
         self._split.observe(self._problem.guard(self._draw), "value")
         self._draw()
