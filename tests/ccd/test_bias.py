@@ -20,7 +20,7 @@ def test_both_estimators_find_no_error_with_the_true_psf_and_that_of_a_wide_one(
     result = lya.p1d_fft(lya.extract_deltas(blurred, "true"))
     budgeted = lya.ResolutionBias.load(tmp_path / "bias.fits").budget(result)
     assert all(budgeted.table["power"] == result.table["power"])
-    added = budgeted.total_covariance() - result.covariance
+    added = budgeted.total_covariance() - result.total_covariance()
     assert added[10, 11] == pytest.approx(np.sqrt(added[10, 10] * added[11, 11]))
     assert added[10, 11] > 0
 
@@ -48,7 +48,7 @@ def test_it_shows_and_keeps_where_it_came_from(simulation, extracted, fft_bias, 
 
 def test_real_data_take_it_into_their_budget_and_stay_real(boss, fft_bias):
     budgeted = fft_bias.budget(lya.p1d_fft(lya.extract_deltas(boss)))
-    assert list(budgeted.systematics) == ["psf"]
+    assert list(budgeted.systematics) == ["noise", "psf"]
     assert not budgeted.settings["simulated"]
     assert "the simulated camera's resolution error is in the budget" in budgeted.settings["notes"]
     assert fft_bias.settings["inputs"][0] in repr(budgeted)

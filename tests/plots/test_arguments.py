@@ -30,7 +30,7 @@ def test_the_plots_of_power_name_wrong_arguments(p1d):
     with pytest.raises(lya.LyaError, match="results must be a dictionary"):
         plot_ratios({}, flux_power)
     with pytest.raises(lya.LyaError, match="no systematic errors"):
-        plot_budget(p1d)
+        plot_budget(replace(p1d, table=p1d.table["z", "k", "power", "error"]))
 
 
 def test_the_plots_of_optical_depth_name_wrong_arguments(tau):

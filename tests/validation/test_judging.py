@@ -6,6 +6,8 @@ from astropy.table import Table
 
 import lyatoolkit as lya
 from lyatoolkit.core.constants import C_KMS, LYA
+from lyatoolkit.p1d.fft.averaging import BandSums
+from lyatoolkit.p1d.fft.shrinking import steadied
 from lyatoolkit.p1d.result import model_at_rows
 from lyatoolkit.validation.judging import Criteria, judge
 from lyatoolkit.validation.truth import input_power
@@ -34,7 +36,11 @@ def ideal_results(seed, estimator="Optimal", segments=30):
     truth, results = model_at_rows(input_power, table), []
     for _ in range(20):
         draws = truth * (1 + 0.1 * rng.standard_normal((segments, 10)))
-        covariance = (np.cov(draws.T) if estimator == "FFT" else np.diag((0.1 * truth) ** 2)) / segments
+        covariance = np.diag((0.1 * truth) ** 2) / segments
+        if estimator == "FFT":
+            sums = BandSums(10)
+            sums.add(np.ones_like(draws) / (0.1 * truth) ** 2, draws, k, 2.4, 0)
+            covariance = steadied(sums, np.ones(10, bool), truth)
         result = lya.PowerSpectrum(table, covariance, {"estimator": estimator, "notes": [], "forests": 1}, [])
         results.append(result.changed(None, power=draws.mean(axis=0)))
     return results
@@ -53,7 +59,7 @@ def test_it_fails_a_covariance_too_small_and_a_power_too_large_by_what_it_says_i
 @pytest.mark.parametrize("covariance", ["own", "pooled"])
 def test_a_measured_covariance_is_inverted_without_bias(covariance):
     chi2 = [judged(ideal_results(seed, "FFT"), covariance=covariance).chi2 for seed in range(8)]
-    assert np.mean(chi2) == pytest.approx(10, rel=0.12)  # uncorrected, it would be 16
+    assert np.mean(chi2) == pytest.approx(10, rel=0.12)  # with the plain scatter, it would be 16
 
 
 def test_a_correction_is_fitted_without_the_realisation_that_it_corrects():
