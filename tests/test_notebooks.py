@@ -105,3 +105,10 @@ def test_validation(tmp_path):
 def test_ccd_resolution(tmp_path):
     run("11_ccd_resolution.ipynb", tmp_path, quasars=40)
     assert abs(lya.ResolutionBias.load(tmp_path / "results/simulated_resolution_bias.fits").mean[0]) < 0.01
+
+
+def test_the_optimal_notebook_on_piccas_deltas(tmp_path, data):
+    run("08_p1d_optimal.ipynb", tmp_path, delta_files=str(data / "survey/deltas/boss_pk1d/delta_Pk1D.fits.gz"))
+    result = lya.PowerSpectrum.load(tmp_path / "results/p1d_optimal.fits")
+    assert "side_band" in result.settings["assumed"]
+    assert "still holds metals" in repr(result)

@@ -173,7 +173,7 @@ def plot_budget(result: PowerSpectrum) -> Any:
             dash = "dashed" if name in result.settings.get("assumed", []) else "solid"
             lines.append(line.opts(color=nth_colour(number), line_dash=dash))
         title = f"z = {redshift:g}{simulated_label(result.settings['simulated'])}"
-        panel = styled(hv.Overlay(lines), title, width=275, height=300, xticks=3)
+        panel = styled(hv.Overlay(lines), title, width=275 if panels else 300, height=300, xticks=3)
         panels.append(panel.opts(show_legend=not panels, legend_position="top", legend_cols=2, **SMALL_LEGEND))
     return panel_grid(panels, columns=3)
 
