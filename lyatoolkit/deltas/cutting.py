@@ -76,9 +76,10 @@ class Cutter:
         # DESI keeps a BAL quasar whose troughs its catalogue lists. A predicted continuum would be misled by them.
         has_own_troughs = continua is None and self.masks.bals is None and "troughs" in spectrum.meta
         self.masks.require_usable(spectrum, self.keep_bal or has_own_troughs)
-        pixels = spectrum.span(*observed_range(self.rest_range, z, self.wave_range))
-        if self.rest_range[1] * (1 + z) < self.wave_range[0] or self.rest_range[0] * (1 + z) > self.wave_range[1]:
+        bluest, reddest = observed_range(self.rest_range, z, self.wave_range)
+        if bluest == reddest:
             raise Unusable("its forest lies outside wave_range, {:g}–{:g} Å".format(*self.wave_range))
+        pixels = spectrum.span(bluest, reddest)
         flux, ivar = self.masks.apply(spectrum, pixels)
         self._require_good_data(spectrum, flux, ivar)
         shape, is_true = self._known_shape(spectrum, continua, pixels)

@@ -9,7 +9,7 @@ from astropy.table import Table
 from lyatoolkit.core.constants import Array, Settings
 from lyatoolkit.core.errors import LyaError
 
-from .fiducial import FOREST_FIT, SIDE_BAND_FIT, fiducial_power
+from .fiducial import desi_fit, fiducial_power
 
 POINTS = 32  # in a band
 PLACES = (2 * np.arange(POINTS) + 1) / POINTS - 1  # from −1 at its lower edge to 1 at its upper one
@@ -42,7 +42,7 @@ class Bands:
         mean_z = np.asarray(table["z_mean"])[:, None] if "z_mean" in table.colnames else z
         moved = ((1 + z) / (1 + mean_z)) ** settings.get("growth", 0)
 
-        shape = SIDE_BAND_FIT if settings.get("side_band") else FOREST_FIT
+        shape = desi_fit(settings.get("side_band", False))
         level = moved * fiducial_power(mean_k, mean_z, shape)
         return cls(k, mean_z, weights / weights.sum(axis=1)[:, None], fiducial_power(k, mean_z, shape), level[:, 0])
 

@@ -60,6 +60,11 @@ def fiducial_power(k: Array, z: Array | float, parameters: tuple[float, ...] = F
     return amplitude * np.pi / PIVOT * np.exp(exponent) / (1 + lorentzian * k**2)
 
 
+def desi_fit(side_band: bool) -> PowerFit:
+    """DESI's parameters for a side band, or else for the forest."""
+    return SIDE_BAND_FIT if side_band else FOREST_FIT
+
+
 def shapes(k: Array, z: Array) -> Array:
     """The seven smooth changes to ln P that a refit may make, in a new last axis: powers of ln k and ln(1 + z)."""
     levelled_k = np.hypot(k, LEVEL_BELOW) / np.hypot(1, k / LEVEL_ABOVE)

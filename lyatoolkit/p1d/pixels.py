@@ -12,7 +12,7 @@ from lyatoolkit.core.resolution import GaussianResolution, Resolution, Resolutio
 from lyatoolkit.deltas.deltas import Deltas
 from lyatoolkit.deltas.forest import Forest
 
-from .fiducial import FOREST_FIT, SIDE_BAND_FIT, fiducial_power
+from .fiducial import desi_fit, fiducial_power
 
 FOREST_VARIANCE = 0.1  # roughly, of δ in a pixel
 # A pixel is a cosmic ray if its |δ| exceeds the first by the second times its noise.
@@ -76,7 +76,7 @@ def aliased_share(resolution: Resolution, k: Array, pixel: float, z: float, side
     if not isinstance(resolution, GaussianResolution):  # a matrix's response falls far sooner, or is all that is known
         return np.zeros(len(k))
     both = np.array([k, np.abs(2 * np.pi / pixel - k)])
-    power = fiducial_power(both, z, SIDE_BAND_FIT if side_band else FOREST_FIT)
+    power = fiducial_power(both, z, desi_fit(side_band))
     direct, alias = power * resolution.power_response(both, pixel)
     return ratio(alias, direct)
 

@@ -245,18 +245,16 @@ class PowerSpectrum(Summarised):
         """
         if self.units != "km/s":
             raise LyaError('The budget is in velocity units only: measure with units="km/s".')
-        smooth, errors = self.smooth(), {}
-        assumed = list(self.settings.get("assumed", []))
+        smooth, errors, assumed = self.smooth(), {}, []
         if resolution_error is not None:
             share = arguments.positive(resolution_error, "resolution_error", 1)
             errors["resolution"] = budget.resolution_error(share, self.table, smooth, self.settings)
-            assumed = [name for name in assumed if name != "resolution"]
         for name in budget.TERMS[self.estimator]:
             if name not in errors and not np.any(self.systematics.get(name, 0)):
                 errors[name] = budget.assumed_error(name, self.table, smooth, self.settings)
                 assumed.append(name)
         result = self.changed(None, None, **{SYSTEMATIC + name: error for name, error in errors.items()})
-        return replace(result, settings=result.settings | {"assumed": assumed})
+        return replace(result, settings=result.settings | {"assumed": [*result.settings.get("assumed", []), *assumed]})
 
     def compare(self, published: str = "DESI DR1") -> Comparison:
         """Test the reliable bins against a published P1D, which is averaged over them.

@@ -16,7 +16,7 @@ from lyatoolkit.core.resample import ratio
 from lyatoolkit.core.resolution import GaussianResolution
 from lyatoolkit.core.sample import sort_out
 from lyatoolkit.deltas.forest import Forest
-from lyatoolkit.p1d.fiducial import FOREST_FIT, SIDE_BAND_FIT, fiducial_power
+from lyatoolkit.p1d.fiducial import desi_fit, fiducial_power
 from lyatoolkit.p1d.pixels import (
     MOST_ALIASED,
     aliased_share,
@@ -163,7 +163,7 @@ class FftOptions:
         scale = evolution / (response[use] * (1 + aliased[use]) * stretch)
 
         # Weights come from the pipeline's noise, since a measured one would follow the data.
-        expected = fiducial_power(segment.k[use], bin_z, SIDE_BAND_FIT if self.side_band else FOREST_FIT) / stretch
+        expected = fiducial_power(segment.k[use], bin_z, desi_fit(self.side_band)) / stretch
         expected += segment.noise_power(self.window_correction) * scale
         if self.window_correction:
             expected /= np.sqrt(segment.unmasked_share)  # fewer independent modes are left

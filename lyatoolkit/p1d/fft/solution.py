@@ -12,7 +12,7 @@ from lyatoolkit.core.constants import Array, Settings
 from lyatoolkit.core.errors import Dropped, LyaError, NothingLeft
 from lyatoolkit.core.grids import velocity_per_angstrom
 from lyatoolkit.core.merging import require_same
-from lyatoolkit.p1d.fiducial import FOREST_FIT, SIDE_BAND_FIT, fiducial_power
+from lyatoolkit.p1d.fiducial import desi_fit, fiducial_power
 from lyatoolkit.p1d.noise import add_noise_error
 from lyatoolkit.p1d.result import PowerSpectrum
 from lyatoolkit.p1d.runs import joint_run
@@ -86,7 +86,7 @@ def _fiducial(rows: Table, settings: Settings) -> Array | None:
         return None
     z = rows["z"].value
     stretch = 1 if settings["units"] == "km/s" else velocity_per_angstrom(z)
-    shape = SIDE_BAND_FIT if settings["side_band"] else FOREST_FIT
+    shape = desi_fit(settings["side_band"])
     return fiducial_power(rows["k"].value / stretch, z, shape) / stretch
 
 

@@ -21,7 +21,7 @@ from lyatoolkit.deltas.forest import Forest
 from lyatoolkit.deltas.noise import NoiseCalibration
 from lyatoolkit.p1d.bootstrap import COVARIANCES, SMOOTHING, as_smoothing
 from lyatoolkit.p1d.estimators import OPTIMAL
-from lyatoolkit.p1d.fiducial import FOREST_FIT, SIDE_BAND_FIT, Fiducial, Power, fiducial_power
+from lyatoolkit.p1d.fiducial import Fiducial, Power, desi_fit, fiducial_power
 from lyatoolkit.p1d.noise import as_noise_kind, with_true_noise
 from lyatoolkit.p1d.pixels import has_fine_pixels
 from lyatoolkit.p1d.result import PowerSpectrum
@@ -132,7 +132,7 @@ def p1d_qmle(
         bins = "fine" if has_fine_pixels(deltas) else "paper"
     grid = Bins.of(bins, k_edges, z_nodes)
     if fiducial is None:
-        fiducial = partial(fiducial_power, parameters=SIDE_BAND_FIT if deltas.side_band else FOREST_FIT)
+        fiducial = partial(fiducial_power, parameters=desi_fit(deltas.side_band))
     estimator = Estimator(
         bins=grid,
         fiducial=Fiducial.of(fiducial, grid.z_range),
