@@ -14,13 +14,11 @@ from .core.halves import with_exposures
 from .core.resample import coadd
 from .core.spectrum import Spectrum
 from .cos.decisions import Decisions
-from .cos.exchange import from_xspectrum1d, linetools_example, to_xspectrum1d
 from .cos.first_guess import auto_continuum
 from .cos.knots import KnotContinuum
-from .cos.library import ContinuumLibrary, build_library, shipped_library
+from .cos.library import ContinuumLibrary, shipped_library
 from .cos.nmf import fit_nmf
 from .cos.outliers import OutlierSearch
-from .cos.queue import FitQueue
 from .cos.selection import CosCuts, select_cos
 from .deltas.deltas import Deltas, read_deltas
 from .deltas.extract import extract_deltas
@@ -29,6 +27,9 @@ from .deltas.masks import Masks
 from .deltas.noise import NoiseCalibration
 from .dlas.finder import find_dlas
 from .dlas.review import DlaReview
+from .fitting.exchange import from_xspectrum1d, linetools_example, to_xspectrum1d
+from .fitting.library import build_library
+from .fitting.queue import FitQueue
 from .io.dlas import DlaCuts
 from .io.spectra import read_spectra, read_spectrum
 from .lycan.baselines import fit_baselines

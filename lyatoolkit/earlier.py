@@ -8,12 +8,13 @@ from astropy.table import Table
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import FilePath
 from lyatoolkit.cos.decisions import Decisions
-from lyatoolkit.cos.library import ContinuumLibrary, build_library, shipped_library
+from lyatoolkit.cos.library import ContinuumLibrary, shipped_library
 from lyatoolkit.cos.outliers import OUTLIER
-from lyatoolkit.cos.queue import FitQueue
 from lyatoolkit.cos.selection import select_cos
 from lyatoolkit.deltas.deltas import Deltas, read_deltas
 from lyatoolkit.deltas.extract import extract_deltas
+from lyatoolkit.fitting.library import build_library
+from lyatoolkit.fitting.queue import FitQueue
 from lyatoolkit.io.files import Paths, as_paths
 from lyatoolkit.io.spectra import read_spectra
 from lyatoolkit.lycan.training_set import TrainingSet

@@ -21,7 +21,7 @@ ALSO_PUBLIC = {
     "continuum.continua": ["PredictedContinuum"],
     "core.sample": ["Sample"],
     "core.spectrum": ["Truth"],
-    "cos.editor": ["FitEditor"],
+    "fitting.editor": ["FitEditor"],
     "cos.nmf": ["NMF"],
     "cos.selection": ["CosSelection"],
     "earlier": ["result_path", "saved", "cos_library", "without_outliers", "deltas", "training_set"],

@@ -1,1 +1,1 @@
-"""Continua of nearby quasars: choosing HST/COS spectra, fitting them, and the library that they make."""
+"""Continua of nearby quasars: the cuts on HST/COS spectra, automatic continua, their library and its outliers."""

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
-from cos.flat_spectra import WAVE, flat
+from flat_spectra import WAVE, flat
 
 import lyatoolkit as lya
 

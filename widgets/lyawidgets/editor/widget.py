@@ -14,10 +14,10 @@ from lyatoolkit import FitQueue, KnotContinuum, LyaError
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import Array
 from lyatoolkit.core.sample import Spectra
-from lyatoolkit.cos.editor import FitEditor
-from lyatoolkit.cos.exchange import fits_file
-from lyatoolkit.cos.fit import Fit
-from lyatoolkit.cos.store import Conflict, file_stem
+from lyatoolkit.fitting.editor import FitEditor
+from lyatoolkit.fitting.exchange import fits_file
+from lyatoolkit.fitting.fit import Fit
+from lyatoolkit.fitting.store import Conflict, file_stem
 from lyatoolkit.physics.lines import AIRGLOW, EMISSION, GALACTIC
 from lyatoolkit.plots.flux import flux_unit
 

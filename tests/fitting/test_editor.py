@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from cos.flat_spectra import flat
+from flat_spectra import flat
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -3,7 +3,7 @@ import json
 import numpy as np
 from astropy.io import fits
 from astropy.table import Table
-from cos.flat_spectra import WAVE, flat
+from flat_spectra import WAVE, flat
 
 import lyatoolkit as lya
 from lyatoolkit.core.storage import header_settings

@@ -16,10 +16,10 @@ from lyatoolkit.core.constants import Array, Id
 from lyatoolkit.core.foreign import OURS, as_spectrum, from_linetools, linetools_angstroms, luggage
 from lyatoolkit.core.spectrum import Spectrum
 from lyatoolkit.core.storage import replacing, result_header
+from lyatoolkit.cos.knots import KnotContinuum
 from lyatoolkit.io.spectra import read_spectrum
 
 from .editor import FitEditor
-from .knots import KnotContinuum
 
 # The values of an exported mask, which is 0 for a good pixel.
 BAD_DATA = 1

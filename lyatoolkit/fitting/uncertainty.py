@@ -5,8 +5,7 @@ import numpy as np
 from lyatoolkit.core.constants import C_KMS, Array
 from lyatoolkit.core.resample import ratio
 from lyatoolkit.core.spectrum import Spectrum
-
-from .knots import KnotContinuum
+from lyatoolkit.cos.knots import KnotContinuum
 
 USABLE_PULL = 3.0  # σ; pixels further from the curve are absorption or emission that it ignores
 FEWEST_PIXELS = 5  # a knot with fewer takes its error from its neighbours

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from astropy import units as u
-from cos.flat_spectra import flat
+from flat_spectra import flat
 from support import assert_wrong_arguments_are_named
 
 import lyatoolkit as lya
-from lyatoolkit.cos.editor import FitEditor
+from lyatoolkit.fitting.editor import FitEditor
 
 KNOTS = [[wave, 3.0] for wave in range(1240, 1500, 20)]
 EDITS = {

@@ -1,5 +1,5 @@
 import pytest
-from cos.flat_spectra import flat
+from flat_spectra import flat
 
 import lyatoolkit as lya
 

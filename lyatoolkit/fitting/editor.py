@@ -12,10 +12,11 @@ from lyatoolkit.core.errors import LyaError, Unusable
 from lyatoolkit.core.foreign import as_spectrum
 from lyatoolkit.core.provenance import provenance
 from lyatoolkit.core.spectrum import Spectrum, angstroms, as_redshift
+from lyatoolkit.cos.first_guess import auto_continuum
+from lyatoolkit.cos.knots import KnotContinuum
+from lyatoolkit.cos.library import describe_knots
 
-from .first_guess import auto_continuum
-from .fit import STATES, Fit, Ranges, describe_knots, describe_masks, with_range, without_range
-from .knots import KnotContinuum
+from .fit import STATES, Fit, Ranges, describe_masks, with_range, without_range
 from .store import Conflict, FitStore
 from .uncertainty import continuum_error
 

@@ -12,8 +12,7 @@ from lyatoolkit.core.constants import Id
 from lyatoolkit.core.errors import LyaError
 from lyatoolkit.core.records import check_format, parse_json
 from lyatoolkit.core.spectrum import as_redshift
-
-from .knots import KnotContinuum
+from lyatoolkit.cos.knots import KnotContinuum
 
 FORMAT = "lyatoolkit continuum fit"
 VERSION = 1
@@ -93,12 +92,6 @@ def unbundle(content: bytes | str) -> list[Fit]:
     if not isinstance(record.get("fits"), list):
         raise LyaError("the download holds no list of fits")
     return [Fit.from_record(item) for item in record["fits"]]
-
-
-def describe_knots(are_automatic: Iterable[bool]) -> str | None:
-    """The model in the provenance of some fits: whether their knots are automatic, edited or both."""
-    kinds = {"automatic" if is_automatic else "edited" for is_automatic in are_automatic}
-    return f"continua through {' and '.join(sorted(kinds))} knots" if kinds else None
 
 
 def describe_masks(fits: Iterable[Fit]) -> list[str]:

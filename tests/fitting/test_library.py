@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from cos.flat_spectra import WAVE, flat
+from flat_spectra import WAVE, flat
 
 import lyatoolkit as lya
 from lyatoolkit.continuum.restframe import REST_WAVE
-from lyatoolkit.cos.library import extend_bluewards
+from lyatoolkit.fitting.library import extend_bluewards
 from lyatoolkit.physics import dust
 
 

@@ -2,10 +2,10 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from cos.flat_spectra import flat
+from flat_spectra import flat
 
 import lyatoolkit as lya
-from lyatoolkit.cos.store import Conflict
+from lyatoolkit.fitting.store import Conflict
 
 
 @pytest.mark.parametrize("settle", ["keep_mine", "take_saved"])

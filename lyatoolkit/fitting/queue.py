@@ -10,10 +10,11 @@ from lyatoolkit.core.display import Summarised, blinding_note, progress, simulat
 from lyatoolkit.core.errors import LyaError
 from lyatoolkit.core.provenance import provenance
 from lyatoolkit.core.sample import Spectra, as_sample
+from lyatoolkit.cos.library import describe_knots
 
 from .editor import FitEditor
 from .exchange import export_fits
-from .fit import STATES, Fit, bundle, describe_knots, describe_masks
+from .fit import STATES, Fit, bundle, describe_masks
 from .store import FitStore, file_stem
 
 
