@@ -11,7 +11,7 @@ dependencies:
   - cloudpickle>=3
   - distributed>=2025.1
   - dust_extinction>=1.3
-  - filelock>=3.12
+  - filelock>=3.16
   - holoviews>=1.20
   - ipywidgets>=8.1
   - jupyter_bokeh>=4.0.5

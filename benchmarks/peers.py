@@ -9,10 +9,18 @@ from lyatoolkit.core.resample import pixel_edges, rebin
 QFA_WAVE = 10 ** np.arange(np.log10(1030), np.log10(1600), 1e-4)
 
 
+def cos_sets(folder):
+    """The scoring set, which is the COS quasars that span rest 1075–1440 Å and are not BL Lacs, and all the others."""
+    scoring, development = [], []
+    for spectrum in lya.read_spectra(folder / "spectra", folder / "catalog.csv"):
+        rest = spectrum.rest_wave
+        is_scored = rest[0] <= 1075 and rest[-1] >= 1440 and not spectrum.meta["bl_lac"]
+        (scoring if is_scored else development).append(spectrum)
+    return scoring, development
+
+
 def scoring_set(folder):
-    """The COS quasars that span rest 1075–1440 Å and are not BL Lacs."""
-    spectra = lya.read_spectra(folder / "spectra", folder / "catalog.csv")
-    return [s for s in spectra if s.rest_wave[0] <= 1075 and s.rest_wave[-1] >= 1440 and not s.meta["bl_lac"]]
+    return cos_sets(folder)[0]
 
 
 def trusted_pixels(spectrum):

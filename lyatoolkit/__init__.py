@@ -14,7 +14,6 @@ from .core.halves import with_exposures
 from .core.resample import coadd
 from .core.spectrum import Spectrum
 from .cos.decisions import Decisions
-from .cos.first_guess import auto_continuum
 from .cos.knots import KnotContinuum
 from .cos.library import ContinuumLibrary, shipped_library
 from .cos.nmf import fit_nmf
@@ -27,9 +26,12 @@ from .deltas.masks import Masks
 from .deltas.noise import NoiseCalibration
 from .dlas.finder import find_dlas
 from .dlas.review import DlaReview
+from .fitting.archive import export_all
 from .fitting.exchange import from_xspectrum1d, linetools_example, to_xspectrum1d
+from .fitting.guess import auto_continuum
 from .fitting.library import build_library
 from .fitting.queue import FitQueue
+from .fitting.sample import CosSample
 from .io.dlas import DlaCuts
 from .io.spectra import read_spectra, read_spectrum
 from .lycan.baselines import fit_baselines
@@ -83,6 +85,7 @@ __all__ = [
     "ContinuumLibrary",
     "Correction",
     "CosCuts",
+    "CosSample",
     "Decisions",
     "Deltas",
     "DlaCuts",
@@ -132,6 +135,7 @@ __all__ = [
     "download_hsla",
     "download_sdss",
     "evaluate",
+    "export_all",
     "extract_deltas",
     "find_dlas",
     "fit_baselines",

@@ -15,8 +15,8 @@ from lyatoolkit.deltas.deltas import Deltas, read_deltas
 from lyatoolkit.deltas.extract import extract_deltas
 from lyatoolkit.fitting.library import build_library
 from lyatoolkit.fitting.queue import FitQueue
+from lyatoolkit.fitting.sample import CosSample
 from lyatoolkit.io.files import Paths, as_paths
-from lyatoolkit.io.spectra import read_spectra
 from lyatoolkit.lycan.training_set import TrainingSet
 from lyatoolkit.mocks.cos import mock_cos_sample
 from lyatoolkit.mocks.survey import mock_survey
@@ -88,13 +88,13 @@ def cos_library(
     Returns
     -------
     ContinuumLibrary
-        That of `files`, with any fits made in notebook 01; else notebook 01's library; else a simulated one.
+        That of `files`, with notebook 01's cuts, uploads and fits; else notebook 01's library; else a simulated one.
     """
     folder = arguments.path(output, "output")
     catalog = None if catalog is None else arguments.table_or_path(catalog, "catalog")
     if files is not None:
-        selection = select_cos(read_spectra(as_paths(files, "files"), catalog))
-        return build_library(FitQueue(selection.passed, folder / "cos_fits"))
+        sample = CosSample(files, catalog, folder / "cos_uploads")
+        return build_library(FitQueue(sample, folder / "cos_fits"))
 
     path = saved(folder, "cos_library.fits")
     if path is not None:

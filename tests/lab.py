@@ -81,6 +81,16 @@ class Lab:
         self.wait_for_kernel()
         self.page.evaluate("jupyterapp.shell.collapseLeft()")
 
+    def in_another_tab(self, name):
+        """The same notebook, and so the same kernel."""
+        other = Lab(self.page.context.new_page(), self.address, self.root, self.folder)
+        other.outside = self.outside
+        other.page.goto(
+            self.address((self.folder / name).relative_to(self.root)).replace("/tree/", "/workspaces/b/tree/")
+        )
+        other.wait_for_kernel()
+        return other
+
     def wait_for_kernel(self):
         self.page.wait_for_function(
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus === 'idle'"

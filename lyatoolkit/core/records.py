@@ -3,14 +3,44 @@
 import json
 import secrets
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from .errors import LyaError
+from .file_access import FileError
+
+ASIDE = "set-aside"  # the folder for files that were damaged, replaced or removed
+MAX_RECORD_BYTES = 2**21
+LOCK_PATIENCE = 5  # seconds
 
 
 class NewerFormat(LyaError):
     """A file that a later lyatoolkit wrote. It is not damaged, so it stays where it is."""
+
+
+def read_record(path: Path) -> bytes | None:
+    """A file's bytes, or None if there is no such file."""
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_RECORD_BYTES)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise FileError(path, str(error.strerror)) from error
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep every other thread and process from writing to a folder. The holder may take the lock again."""
+    try:
+        with FileLock(folder / ".lock", timeout=LOCK_PATIENCE, is_singleton=True):
+            yield
+    except OSError as error:
+        raise LyaError(f"{folder}: cannot be written ({error.strerror or error})") from error
 
 
 def parse_json(content: bytes | str) -> Any:

@@ -1,6 +1,5 @@
 """A spectrum as the first guess sees it: in bins of equal velocity, and near 1."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,6 @@ from lyatoolkit.core.constants import C_KMS, Array
 from lyatoolkit.core.errors import Unusable
 from lyatoolkit.core.resample import ratio, rebin
 from lyatoolkit.core.spectrum import Spectrum
-from lyatoolkit.physics.lines import AIRGLOW
 
 BIN_WIDTH = 25.0  # km/s, unless the pixels are wider
 FEWEST_PIXELS = 20
@@ -29,15 +27,14 @@ class Binned:
     level: float
 
 
-def bin_spectrum(spectrum: Spectrum, masks: Iterable[tuple[float, float]]) -> Binned:
-    """Bin a spectrum from its first good pixel to its last, leaving out airglow and the ranges in `masks`."""
-    pixel_ivar = spectrum.ivar_without([*AIRGLOW.values(), *masks])
-    if np.count_nonzero(pixel_ivar) < FEWEST_PIXELS:
+def bin_spectrum(spectrum: Spectrum) -> Binned:
+    """Bin a spectrum from its first good pixel to its last."""
+    if spectrum.good.sum() < FEWEST_PIXELS:
         raise Unusable("too few good pixels for a continuum")
-    log_wave = np.log(spectrum.wave[pixel_ivar > 0])
+    log_wave = np.log(spectrum.wave[spectrum.good])
     log_step = max(BIN_WIDTH / C_KMS, np.median(np.diff(log_wave)))
     edges = np.exp(np.arange(log_wave[0], log_wave[-1], log_step))
-    flux, ivar = rebin(spectrum.wave, spectrum.flux, pixel_ivar, edges)
+    flux, ivar = rebin(spectrum.wave, spectrum.flux, spectrum.ivar, edges)
     good = ivar > 0
     if good.sum() < FEWEST_BINS:
         raise Unusable("too few good pixels for a continuum")

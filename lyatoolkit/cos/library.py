@@ -170,10 +170,13 @@ class ContinuumLibrary(Summarised):
             f"{len(self)} rest-frame continua{simulated_label(self.simulated)}",
             f"{automatic} automatic, {len(self) - automatic} edited; {self.objects['bl_lac'].sum()} BL Lacs",
         ]
+        unseen = np.sum(self.objects["state"] == "automatic")
+        if unseen:
+            lines.append(f"{unseen} that nobody has looked at: neither edited nor accepted")
         dusty = np.sum(~self.objects["dereddened"])
         if dusty:
             lines.append(f"{dusty} not dereddened, for want of an E(B−V)")
-        return lines + blinding_note(self.settings["blinding"])
+        return lines + self.settings.get("notes", []) + blinding_note(self.settings["blinding"])
 
 
 def shipped_library() -> ContinuumLibrary:

@@ -172,7 +172,7 @@ class CosSelection(Summarised):
         return np.array([not verdict for verdict in self.verdicts], bool)
 
 
-class _Measures(NamedTuple):
+class Measures(NamedTuple):
     """One row of a selection's `measures`."""
 
     id: str
@@ -201,22 +201,29 @@ def select_cos(spectra: Spectra, cuts: CosCuts | None = None) -> CosSelection:
     """
     sample = as_sample(spectra)
     cuts = CosCuts() if cuts is None else arguments.instance(cuts, "cuts", CosCuts)
-    rows = []
-    for batch in sample.batches("Measuring"):
-        rows += [_measure(spectrum) for spectrum in batch]
+    return CosSelection(sample, as_table(measure_all(sample)), cuts)
 
+
+def measure_all(sample: Sample[Spectrum]) -> list[Measures]:
+    """What the cuts ask of each spectrum."""
+    return [measure(spectrum) for batch in sample.batches("Measuring") for spectrum in batch]
+
+
+def as_table(rows: Sequence[Measures]) -> Table:
+    """The `measures` of a selection."""
     measures = Table({"id": np.array([row.id for row in rows], str)})
     for name, shown_as in FORMATS.items():
         measures[name] = np.array([getattr(row, name) for row in rows], float)
         measures[name].format = shown_as
-    return CosSelection(sample, measures, cuts)
+    return measures
 
 
-def _measure(spectrum: Spectrum) -> _Measures:
+def measure(spectrum: Spectrum) -> Measures:
+    """What the cuts ask of one spectrum."""
     z = np.nan if spectrum.z is None else spectrum.z
     measured = spectrum.wave[spectrum.good] if spectrum.good.any() else spectrum.wave
     pixels_per_element = np.median(spectrum.wave / np.gradient(spectrum.wave)) / RESOLVING_POWER
-    return _Measures(
+    return Measures(
         id=str(spectrum.id),
         z=z,
         rest_min=measured[0] / (1 + z),

@@ -49,7 +49,7 @@ def unabsorbed_curve(binned: Binned, start: Array, z: float | None) -> Array:
     for _ in range(ROUNDS):
         # Lines are sought under the ceiling where it is lower, so that a curve that is too high can come down.
         top = np.where(ceiling > DEEP * curve, np.minimum(curve, ceiling), curve)
-        log_curve = _fit_log_flux(binned, curve, _absorbed(binned, top), curvature)
+        log_curve = _fit_log_flux(binned, curve, absorbed_bins(binned, top), curvature)
         curve = np.exp(np.clip(log_curve, *LOG_LIMITS))
         curvature = _loosened(usual_curvature, log_curve, binned.step)
     return curve
@@ -87,7 +87,7 @@ def _loosened(usual_curvature: Array, log_curve: Array, step: float) -> Array:
     return np.minimum(np.sqrt(usual_curvature**2 + mean_square), PEAK_FREEDOM * usual_curvature)
 
 
-def _absorbed(binned: Binned, curve: Array) -> Array:
+def absorbed_bins(binned: Binned, curve: Array) -> Array:
     """Whether each bin is in a dip that is significant at any of several widths, in its wings, or in a spike."""
     from scipy.ndimage import binary_propagation, uniform_filter1d
 

@@ -1,6 +1,5 @@
 """Every edit that can be made to one object's continuum. The widget is a view of this."""
 
-import secrets
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -8,28 +7,29 @@ import numpy as np
 
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import C_KMS, Array, Settings
-from lyatoolkit.core.errors import LyaError, Unusable
-from lyatoolkit.core.foreign import as_spectrum
+from lyatoolkit.core.errors import LyaError
 from lyatoolkit.core.provenance import provenance
 from lyatoolkit.core.spectrum import Spectrum, angstroms, as_redshift
-from lyatoolkit.cos.first_guess import auto_continuum
 from lyatoolkit.cos.knots import KnotContinuum
 from lyatoolkit.cos.library import describe_knots
 
-from .fit import STATES, Fit, Ranges, describe_masks, with_range, without_range
-from .store import Conflict, FitStore
+from .doubt import Place, doubtful_places
+from .draft import Draft
+from .fit import STATES, VERDICTS, describe_masks
+from .guess import first_guess
+from .new_data import guessed_again
+from .ranges import with_range, without_range
 from .uncertainty import continuum_error
 
 MEDIAN_REACH = 150.0  # km/s on each side
-UNDO_DEPTH = 1000
 
 
-class FitEditor:
+class FitEditor(Draft):
     """One object's continuum and the ways to change it, as a `FitQueue` gives it.
 
     Each method that changes the fit saves it before it returns. If saving fails, the error is raised, the edit stays
     in `fit`, and the next edit tries again. A knot is named by a wavelength near it, and the ends of a range may come
-    in either order.
+    in either order. No edit changes a verdict: only `set_state` does.
 
     Parameters
     ----------
@@ -43,20 +43,11 @@ class FitEditor:
     original : Spectrum
         The spectrum as it was given.
     fit : Fit
-        The present `continuum`, `masks`, `state`, `bal`, `bl_lac` and `note`.
+        The present `continuum`, `masks`, `state`, `bal`, `bl_lac` and `note`. If the spectrum has changed since a
+        person made it, `look_again` says how.
     problem : LyaError or None
         Why the last edit is not saved, if it is not.
     """
-
-    def __init__(self, spectrum: Spectrum, store: FitStore) -> None:
-        self.original = as_spectrum(spectrum)
-        self.store = arguments.instance(store, "store", FitStore)
-        self.problem: LyaError | None = None
-        self._undo: list[Fit] = []
-        self._redo: list[Fit] = []
-        self._name = secrets.token_hex(3)  # keeps its copies apart from another editor's after a conflict
-        saved, self._revision = store.load(spectrum.id)
-        self.fit = saved or _untouched_fit(spectrum)
 
     @property
     def continuum(self) -> KnotContinuum:
@@ -75,8 +66,8 @@ class FitEditor:
 
     @property
     def spectrum(self) -> Spectrum:
-        """The spectrum with the painted masks and the edited redshift."""
-        return replace(self.original, ivar=self._ivar(), z=self.z)
+        """The spectrum with the airglow and the painted ranges masked, and with the edited redshift."""
+        return self.fit.applied_to(self.original)
 
     @property
     def settings(self) -> Settings:
@@ -85,16 +76,6 @@ class FitEditor:
         if not source["inputs"] and "file" in self.original.meta:
             source["inputs"] = [str(self.original.meta["file"])]
         return provenance(source, model=describe_knots([self.fit.automatic_knots]), masks=describe_masks([self.fit]))
-
-    @property
-    def can_undo(self) -> bool:
-        """Whether there is an edit to take back."""
-        return bool(self._undo)
-
-    @property
-    def can_redo(self) -> bool:
-        """Whether there is an undone edit to make again."""
-        return bool(self._redo)
 
     def sigma(self, wave: Array) -> Array:
         """Give the continuum's error.
@@ -122,7 +103,18 @@ class FitEditor:
         KnotContinuum
             What `reset` would give.
         """
-        return _first_guess(replace(self.original, z=self.z), self.fit.masks)
+        return first_guess(self.spectrum)
+
+    def doubts(self) -> list[Place]:
+        """Find the places where the residuals or the error band say that the curve needs a look.
+
+        Returns
+        -------
+        list of Place
+            The most doubtful first. Each has the observed wavelengths `low` and `high` in Å, and a `doubt`, which is
+            roughly the share by which the curve may be wrong there.
+        """
+        return doubtful_places(self.spectrum, self.continuum)
 
     def local_median(self, wave: float) -> float:
         """Take the median flux of the good pixels within 150 km/s of a wavelength.
@@ -140,7 +132,7 @@ class FitEditor:
         wave = arguments.positive(wave, "wave", unit="Å")
         reach = MEDIAN_REACH / C_KMS
         near = self.original.span(wave * (1 - reach), wave * (1 + reach))
-        good = self._ivar()[near] > 0
+        good = self.spectrum.good[near]
         if not good.any():
             raise LyaError(f"There are no good pixels near {wave:.1f} Å to take a median of.")
         return float(np.median(self.original.flux[near][good]))
@@ -189,6 +181,41 @@ class FitEditor:
         others = np.delete(self.knots, self._nearest(near), axis=0)
         return self._with_knot(others, wave, flux)
 
+    def shift_knots(self, near: Array, wave: float = 0, flux: float = 0, same_step: bool = False) -> None:
+        """Move several knots together.
+
+        Parameters
+        ----------
+        near : array_like or Quantity
+            Observed wavelengths in Å. The knot nearest to each moves.
+        wave : float or Quantity, default 0
+            How far to move them to the red, in Å.
+        flux : float, default 0
+            How far to move them up, as a plain number in the spectrum's flux units.
+        same_step : bool, default False
+            Whether one undo takes back the last edit too, as it should while a key is held down.
+        """
+        self._change_knots(self.with_knots_shifted(near, wave, flux), arguments.flag(same_step, "same_step"))
+
+    def with_knots_shifted(self, near: Array, wave: float = 0, flux: float = 0) -> KnotContinuum:
+        """Try moving several knots together, without changing the fit.
+
+        Parameters
+        ----------
+        near : array_like or Quantity
+            Observed wavelengths in Å, near the knots.
+        wave, flux : float, default 0
+            As for `shift_knots`: how far to move them.
+
+        Returns
+        -------
+        KnotContinuum
+            What `shift_knots` would give.
+        """
+        knots = self.knots.copy()
+        knots[self._all_nearest(near)] += [arguments.number(wave, "wave", unit="Å"), _height(flux)]
+        return KnotContinuum(knots)
+
     def snap_knot(self, near: float) -> None:
         """Move a knot up or down to the local median.
 
@@ -200,15 +227,15 @@ class FitEditor:
         wave, _ = self.knots[self._nearest(near)]
         self.move_knot(near, wave)
 
-    def delete_knot(self, near: float) -> None:
-        """Delete a knot.
+    def delete_knot(self, near: float | Array) -> None:
+        """Delete a knot, or several.
 
         Parameters
         ----------
-        near : float or Quantity
-            An observed wavelength in Å. The knot nearest to it goes.
+        near : float, array_like or Quantity
+            Observed wavelengths in Å. The knot nearest to each goes.
         """
-        self.set_knots(np.delete(self.knots, self._nearest(near), axis=0))
+        self.set_knots(np.delete(self.knots, self._all_nearest(near), axis=0))
 
     def delete_knots(self, low: float | None, high: float | None) -> None:
         """Delete the knots in a range. At least two must be left outside it.
@@ -264,8 +291,10 @@ class FitEditor:
         self.set_knots(np.vstack([kept, guess[_between(guess, low, high)]]))
 
     def reset(self) -> None:
-        """Go back to the first guess. The masks, the redshift, the flags and the note stay."""
-        self._change(continuum=self.first_guess(), automatic_knots=True, state="automatic")
+        """Go back to the first guess. The masks, the redshift, the flags, the note and any verdict stay."""
+        fresh = guessed_again(self.fit, self.original)
+        is_bare = not fresh.masks and fresh.z is None
+        self._change(replace(fresh, state=self._unless_judged("automatic" if is_bare else "edited")))
 
     def set_knots(self, knots: Array | KnotContinuum) -> None:
         """Replace all the knots.
@@ -275,8 +304,7 @@ class FitEditor:
         knots : KnotContinuum or array_like
             A continuum, or pairs of an observed wavelength in Å and a flux.
         """
-        continuum = knots if isinstance(knots, KnotContinuum) else KnotContinuum(knots)
-        self._change(continuum=continuum, automatic_knots=False, state="edited")
+        self._change_knots(knots if isinstance(knots, KnotContinuum) else KnotContinuum(knots))
 
     def mask(self, low: float, high: float) -> None:
         """Paint a mask over a range, whose pixels then count nowhere. Knots that nobody has touched are fitted anew.
@@ -289,10 +317,10 @@ class FitEditor:
         low, high = _range(arguments.positive(low, "low", unit="Å"), arguments.positive(high, "high", unit="Å"))
         if low == high:
             raise LyaError(f"A mask needs a range, but low and high are both {low:g} Å.")
-        self._change_data(with_range(self.fit.masks, low, high), self.fit.z)
+        self._change_data(masks=with_range(self.fit.masks, low, high))
 
     def unmask(self, low: float | None, high: float | None) -> None:
-        """Lift the painted masks from a range. Pixels that the spectrum itself masks stay masked.
+        """Lift the painted masks and that of the airglow from a range. What the file itself masks stays masked.
 
         Parameters
         ----------
@@ -300,7 +328,9 @@ class FitEditor:
             Observed wavelengths in Å. None leaves that end open.
         """
         low, high = _range(low, high)
-        self._change_data(without_range(self.fit.masks, low, high), self.fit.z)
+        self._change_data(
+            masks=without_range(self.fit.masks, low, high), airglow=without_range(self.fit.airglow, low, high)
+        )
 
     def set_redshift(self, z: float | None) -> None:
         """Give the object another redshift. Knots that nobody has touched are fitted anew.
@@ -310,7 +340,7 @@ class FitEditor:
         z : float or None
             The redshift. None goes back to the catalogue's or the file's.
         """
-        self._change_data(self.fit.masks, as_redshift(z))
+        self._change_data(z=as_redshift(z))
 
     def set_state(self, state: Literal["automatic", "edited", "accepted", "rejected"]) -> None:
         """Give the verdict on the fit.
@@ -318,9 +348,11 @@ class FitEditor:
         Parameters
         ----------
         state : {"automatic", "edited", "accepted", "rejected"}
-            A rejected object is left out of the library and the export.
+            A rejected object is left out of the library and the export. The first two withdraw a verdict, and the
+            last two end any call for another look.
         """
-        self._change(state=arguments.choice(state, "state", STATES))
+        state = arguments.choice(state, "state", STATES)
+        self._change(replace(self.fit, state=state, look_again="" if state in VERDICTS else self.fit.look_again))
 
     def set_flags(self, bal: bool | None = None, bl_lac: bool | None = None) -> None:
         """Say what kind of object it is. A flag that is not given stays as it is.
@@ -332,10 +364,9 @@ class FitEditor:
         bl_lac : bool, optional
             Whether it is a BL Lac object, which has no emission lines.
         """
-        self._change(
-            bal=self.fit.bal if bal is None else arguments.flag(bal, "bal"),
-            bl_lac=self.fit.bl_lac if bl_lac is None else arguments.flag(bl_lac, "bl_lac"),
-        )
+        bal = self.fit.bal if bal is None else arguments.flag(bal, "bal")
+        bl_lac = self.fit.bl_lac if bl_lac is None else arguments.flag(bl_lac, "bl_lac")
+        self._change(replace(self.fit, bal=bal, bl_lac=bl_lac))
 
     def set_note(self, note: str) -> None:
         """Replace the note on the object. Several changes in a row, as typing makes, are one step to undo.
@@ -345,76 +376,28 @@ class FitEditor:
         note : str
             Any text, of at most 10,000 characters.
         """
-        self._change(note=arguments.text(note, "note"), same_step=self._last_edit_was_the_note())
+        self._change(replace(self.fit, note=arguments.text(note, "note")), same_step=self._last_edit_was_the_note())
 
-    def undo(self) -> None:
-        """Take back the last edit, if there is one."""
-        self._step(take_from=self._undo, give_to=self._redo)
+    def _change_knots(self, continuum: KnotContinuum, same_step: bool = False) -> None:
+        state = self._unless_judged("edited")
+        self._change(replace(self.fit, continuum=continuum, automatic_knots=False, state=state), same_step)
 
-    def redo(self) -> None:
-        """Make the last undone edit again, if there is one."""
-        self._step(take_from=self._redo, give_to=self._undo)
-
-    def save(self) -> None:
-        """Write the fit. Every edit does so, so this is for trying again after a failure."""
-        try:
-            self._revision = self.store.save(self.fit, self._revision)
-            self.problem = None
-        except LyaError as error:
-            self.problem = error
-            if isinstance(error, Conflict):
-                self.store.keep_copy(self.fit, f"conflict-{self._name}")
-            raise
-
-    def keep_mine(self) -> None:
-        """Settle a conflict with another editor in favour of this one's fit. The other is set aside."""
-        self._revision = self.store.overrule(self.fit)
-        self.problem = None
-
-    def take_saved(self) -> None:
-        """Catch up with the saved fit, or settle a conflict in its favour. `undo` brings this editor's back."""
-        saved, revision = self.store.load(self.fit.id)
-        if revision == self._revision:
-            return
-        self._revision = revision
-        if saved is None:  # the file was lost or damaged, and this is the last good fit
-            self.save()
-        else:
-            self._undo.append(self.fit)
-            self._redo.clear()
-            self.fit = saved
-            self.problem = None
-
-    def _change(self, same_step: bool = False, **changes: Any) -> None:
-        """Change fields of the fit, and save it. With `same_step`, one undo takes back the last edit too."""
-        changed = replace(self.fit, **changes)
-        if changed.text() == self.fit.text():
-            return
-        if not same_step:
-            self._undo = [*self._undo[-UNDO_DEPTH:], self.fit]
-        self._redo = []
-        self.fit = changed
-        self.save()
-
-    def _change_data(self, masks: Ranges, z: float | None) -> None:
+    def _change_data(self, **changes: Any) -> None:
         """Change the masks or the redshift. Knots that nobody has touched or accepted follow them."""
-        continuum = self.continuum
-        if self.fit.automatic_knots and self.fit.state != "accepted":
-            spectrum = self.original if z is None else replace(self.original, z=z)
-            continuum = _first_guess(spectrum, masks)
-        self._change(masks=masks, z=z, continuum=continuum, state="edited")
+        changed = replace(self.fit, **changes)
+        if changed.facts() == self.fit.facts():
+            return
+        if changed.follows_data:
+            changed = guessed_again(changed, self.original)
+        self._change(replace(changed, state=self._unless_judged("edited")))
 
-    def _step(self, take_from: list[Fit], give_to: list[Fit]) -> None:
-        """Move one step back or forward through the history."""
-        if take_from:
-            give_to.append(self.fit)
-            self.fit = take_from.pop()
-            self.save()
+    def _unless_judged(self, state: str) -> str:
+        return self.fit.state if self.fit.state in VERDICTS else state
 
     def _last_edit_was_the_note(self) -> bool:
-        if not self._undo:
+        if not self.can_undo:
             return False
-        before = self._undo[-1]
+        before = self.history.past[-1].fit
         return replace(before, note=self.fit.note).text() == self.fit.text()
 
     def _with_knot(self, knots: Array, wave: float, flux: float | None) -> KnotContinuum:
@@ -428,22 +411,8 @@ class FitEditor:
         near = arguments.positive(near, "near", unit="Å")
         return int(np.abs(self.knots[:, 0] - near).argmin())
 
-    def _ivar(self) -> Array:
-        return self.original.ivar_without(self.fit.masks)
-
-
-def _untouched_fit(spectrum: Spectrum) -> Fit:
-    """The first guess, with the flags that the catalogue gave."""
-    meta = spectrum.meta
-    return Fit(spectrum.id, _first_guess(spectrum), bal=bool(meta.get("bal")), bl_lac=bool(meta.get("bl_lac")))
-
-
-def _first_guess(spectrum: Spectrum, masks: Ranges = ()) -> KnotContinuum:
-    try:
-        return auto_continuum(spectrum, masks)
-    except Unusable:  # a level line still gives a person something to drag
-        level = np.median(spectrum.flux)
-        return KnotContinuum(np.array([(spectrum.wave[0], level), (spectrum.wave[-1], level)]))
+    def _all_nearest(self, near: float | Array) -> list[int]:
+        return sorted({self._nearest(wave) for wave in np.ravel(angstroms(near, "near"))})
 
 
 def _height(flux: Any) -> float:

@@ -3,7 +3,6 @@
 import json
 from dataclasses import replace
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import Array, Id
 from lyatoolkit.core.foreign import OURS, as_spectrum, from_linetools, linetools_angstroms, luggage
 from lyatoolkit.core.spectrum import Spectrum
-from lyatoolkit.core.storage import replacing, result_header
+from lyatoolkit.core.storage import result_header
 from lyatoolkit.cos.knots import KnotContinuum
 from lyatoolkit.io.spectra import read_spectrum
 
@@ -24,13 +23,15 @@ from .editor import FitEditor
 # The values of an exported mask, which is 0 for a good pixel.
 BAD_DATA = 1
 PAINTED = 2
+AIRGLOW = 3
 
 
 def fits_file(editor: FitEditor) -> fits.HDUList:
     """An object's pixels with their continuum, its knots, and a header that says where they came from."""
-    original, edited = editor.original, editor.spectrum
+    original = editor.original
     mask = np.zeros(len(original.wave), np.int16)
-    mask[~edited.good] = PAINTED
+    mask[original.ivar_without(editor.fit.airglow) == 0] = AIRGLOW
+    mask[original.ivar_without(editor.fit.masks) == 0] = PAINTED
     mask[~original.good] = BAD_DATA
     pixels = {
         "WAVE": original.wave * u.AA,
@@ -47,12 +48,6 @@ def fits_file(editor: FitEditor) -> fits.HDUList:
             fits.BinTableHDU(Table(editor.knots, names=("WAVE", "FLUX")), name="KNOTS"),
         ]
     )
-
-
-def export_fits(editor: FitEditor, path: Path) -> None:
-    """Write an object's `fits_file`."""
-    with replacing(path) as temporary:
-        fits_file(editor).writeto(temporary)
 
 
 def to_xspectrum1d(spectrum: Spectrum, continuum: KnotContinuum | None = None) -> Any:

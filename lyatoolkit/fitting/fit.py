@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,18 +11,24 @@ from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import Id
 from lyatoolkit.core.errors import LyaError
 from lyatoolkit.core.records import check_format, parse_json
-from lyatoolkit.core.spectrum import as_redshift
+from lyatoolkit.core.spectrum import Spectrum, as_redshift
 from lyatoolkit.cos.knots import KnotContinuum
+from lyatoolkit.physics.lines import AIRGLOW
+
+from .choices import Choices
+from .footprint import Footprint
+from .ranges import Ranges, as_ranges
 
 FORMAT = "lyatoolkit continuum fit"
-VERSION = 1
+VERSION = 2
 BUNDLE_FORMAT = "lyatoolkit continuum fits"
 BUNDLE_VERSION = 1
-STATES = ("automatic", "edited", "accepted", "rejected")
+VERDICTS = ("accepted", "rejected")
+STATES = ("automatic", "edited", *VERDICTS)
 MAX_MASKS = 2000
 MAX_NOTE = 10_000  # characters
-
-Ranges = tuple[tuple[float, float], ...]
+ALL_AIRGLOW = tuple(AIRGLOW.values())
+SINCE_VERSION_2 = ("airglow", "data", "look_again")  # a fit of version 1 gets their defaults
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +44,9 @@ class Fit:
     bal: bool = False
     bl_lac: bool = False
     note: str = ""
+    airglow: Ranges = ALL_AIRGLOW  # what of it is still masked
+    data: Footprint | None = None  # that it was made on
+    look_again: str = ""  # why, from a change in those data until the next verdict
 
     def __post_init__(self) -> None:
         if self.state not in STATES:
@@ -50,11 +59,27 @@ class Fit:
             raise LyaError(f"masks are at most {MAX_MASKS:,} ranges of wavelength, each from low to high")
         object.__setattr__(self, "id", arguments.object_id(self.id))
         object.__setattr__(self, "z", as_redshift(self.z))
-        object.__setattr__(self, "masks", tuple((float(low), float(high)) for low, high in self.masks))
+        object.__setattr__(self, "masks", as_ranges(self.masks))
+        object.__setattr__(self, "airglow", as_ranges(self.airglow))
+
+    @property
+    def is_worked_on(self) -> bool:
+        """Whether a person has edited it, judged it or written about it."""
+        return self.state != "automatic" or bool(self.note)
+
+    @property
+    def follows_data(self) -> bool:
+        """Whether the knots may be made again when the data change, since nobody has touched or accepted them."""
+        return self.automatic_knots and self.state != "accepted"
+
+    def applied_to(self, spectrum: Spectrum) -> Spectrum:
+        """A spectrum with this fit's masks and redshift."""
+        z = spectrum.z if self.z is None else self.z
+        return replace(spectrum, ivar=spectrum.ivar_without(self.masks + self.airglow), z=z)
 
     def facts(self) -> dict[str, Any]:
         """Everything but the continuum, by name."""
-        return {name: getattr(self, name) for name in FACTS}
+        return {name: getattr(self, name) for name in FACTS} | {"data": self.data and asdict(self.data)}
 
     def text(self) -> str:
         """JSON with a line for each fact and each knot, so that it reads and compares well."""
@@ -68,7 +93,8 @@ class Fit:
         """The fit in a `text` that has been parsed."""
         check_format(record, FORMAT, VERSION)
         try:
-            facts = {name: record[name] for name in FACTS}
+            facts = {name: record[name] for name in FACTS if record["version"] > 1 or name not in SINCE_VERSION_2}
+            facts["data"] = Footprint(**facts["data"]) if facts.get("data") else None
             return cls(continuum=KnotContinuum(record["knots"]), **facts)
         except (KeyError, TypeError, ValueError) as error:
             raise LyaError(f"a fit is incomplete or malformed ({error})") from error
@@ -77,21 +103,32 @@ class Fit:
 FACTS = [field.name for field in fields(Fit) if field.name != "continuum"]
 
 
-def bundle(fits: Iterable[Fit]) -> str:
-    """Many fits as one JSON text."""
-    texts = ",\n".join(fit.text().rstrip() for fit in fits)
-    return f'{{"format": "{BUNDLE_FORMAT}", "version": {BUNDLE_VERSION}, "fits": [\n{texts}\n]}}\n'
+class Bundle(NamedTuple):
+    """A download: many fits, and the choices of their sample, if the queue had one."""
 
+    fits: list[Fit]
+    choices: Choices | None = None
 
-def unbundle(content: bytes | str) -> list[Fit]:
-    """The fits in a bundle, or the one in a single fit's file."""
-    record = parse_json(content)
-    if isinstance(record, dict) and "knots" in record:
-        return [Fit.from_record(record)]
-    check_format(record, BUNDLE_FORMAT, BUNDLE_VERSION)
-    if not isinstance(record.get("fits"), list):
-        raise LyaError("the download holds no list of fits")
-    return [Fit.from_record(item) for item in record["fits"]]
+    def text(self) -> str:
+        """JSON in which each fit is as in its own file."""
+        sample = json.dumps(self.choices and self.choices.record())
+        head = f'"format": "{BUNDLE_FORMAT}", "version": {BUNDLE_VERSION}, "sample": {sample}'
+        texts = ",\n".join(fit.text().rstrip() for fit in self.fits)
+        return f'{{{head}, "fits": [\n{texts}\n]}}\n'
+
+    @classmethod
+    def parse(cls, content: bytes | str) -> "Bundle":
+        """What a download holds, or a single fit's file."""
+        if not isinstance(content, bytes | bytearray | str):
+            raise arguments.wrong(content, "content", "what a download holds, such as Path(name).read_bytes()")
+        record = parse_json(content)
+        if isinstance(record, dict) and "knots" in record:
+            return cls([Fit.from_record(record)])
+        check_format(record, BUNDLE_FORMAT, BUNDLE_VERSION)
+        if not isinstance(record.get("fits"), list):
+            raise LyaError("the download holds no list of fits")
+        choices = Choices.from_record(record["sample"]) if record.get("sample") else None
+        return cls([Fit.from_record(item) for item in record["fits"]], choices)
 
 
 def describe_masks(fits: Iterable[Fit]) -> list[str]:
@@ -99,26 +136,3 @@ def describe_masks(fits: Iterable[Fit]) -> list[str]:
     count = sum(1 for fit in fits if fit.masks)
     objects = "object" if count == 1 else "objects"
     return [f"ranges painted in {count:,} {objects}"] if count else []
-
-
-def with_range(masks: Ranges, low: float, high: float) -> Ranges:
-    """The masks with one more, which is joined with any that it touches."""
-    apart = []
-    joined_low, joined_high = low, high
-    for start, end in masks:
-        if start <= high and end >= low:
-            joined_low, joined_high = min(joined_low, start), max(joined_high, end)
-        else:
-            apart.append((start, end))
-    return tuple(sorted([*apart, (joined_low, joined_high)]))
-
-
-def without_range(masks: Ranges, low: float, high: float) -> Ranges:
-    """What is left of the masks on either side of a range."""
-    pieces = []
-    for start, end in masks:
-        if start < low:
-            pieces.append((start, min(end, low)))
-        if end > high:
-            pieces.append((max(start, high), end))
-    return tuple(pieces)

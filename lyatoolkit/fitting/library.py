@@ -1,6 +1,7 @@
 """From the fits to a library of continua on one rest-frame grid (Turner et al. 2024, §2.1 and §3.1)."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,15 +10,14 @@ from astropy.table import Table
 from lyatoolkit import published
 from lyatoolkit.continuum.restframe import REST_WAVE
 from lyatoolkit.core import arguments
-from lyatoolkit.core.constants import LYA, Array, Settings
-from lyatoolkit.core.errors import Dropped, Unusable, nothing_left
+from lyatoolkit.core.constants import LYA, Array, Id, Settings
+from lyatoolkit.core.errors import Dropped, nothing_left
 from lyatoolkit.core.provenance import provenance, tag
 from lyatoolkit.core.resample import pixel_edges, rebin
 from lyatoolkit.core.sample import Sample
 from lyatoolkit.core.spectrum import MAX_PIXELS, Spectrum
 from lyatoolkit.cos.library import ContinuumLibrary, describe_knots
 from lyatoolkit.physics.dust import dust_transmission, reddening_of
-from lyatoolkit.physics.lines import AIRGLOW
 
 from .editor import FitEditor
 from .fit import Fit, describe_masks
@@ -26,6 +26,12 @@ from .queue import FitQueue
 BLEND = 10.0  # Å
 TROUGH_REACH = 15.0  # Å around the Milky Way's Lyα, within which the flux says little of the quasar
 NORMALISATION_WAVE = np.linspace(1279, 1281, 9)  # rest Å
+NORMALISATION_REACH = 1.0  # Å on each side of its middle
+LARGEST_MISS = 0.2  # of the flux, by a curve whose data have changed
+
+REJECTED = "rejected"
+BAL = "broad absorption lines"
+ABSENT = "not among the spectra"
 
 
 class _Entry(NamedTuple):
@@ -45,7 +51,8 @@ def build_library(
 ) -> ContinuumLibrary:
     """Put fitted continua on one rest-frame grid, dereddened and divided by their mean over 1279–1281 Å.
 
-    Rejected objects and BALs are left out. One that nobody has edited enters with its automatic continuum.
+    Rejected objects, BALs and objects outside a `CosSample`'s cuts are left out. One that nobody has edited enters
+    with its automatic continuum. If any other object that a person has worked on stays out, a warning names it.
 
     Parameters
     ----------
@@ -63,11 +70,18 @@ def build_library(
     mean = _mean_on_grid(mean_continuum)
     entries: list[_Entry] = []
     dropped = []
-    for editor in _as_editors(editors):
-        try:
+    unexpected = []
+    editors = _as_editors(editors)
+    for editor in editors:
+        reason = why_left_out(editor, editors.outside if isinstance(editors, FitQueue) else {})
+        if not reason:
             entries.append(_entry(editor, mean))
-        except Unusable as refusal:
-            dropped.append(Dropped(editor.fit.id, str(refusal)))
+            continue
+        dropped.append(Dropped(editor.fit.id, reason))
+        if editor.fit.is_worked_on and reason not in (REJECTED, BAL):
+            unexpected.append(dropped[-1])
+    absent = [Dropped(fit.id, ABSENT) for fit in editors.absent()] if isinstance(editors, FitQueue) else []
+    dropped += absent
     if not entries:
         raise nothing_left("object can enter the library", dropped)
 
@@ -77,6 +91,9 @@ def build_library(
     if mean_continuum is not None:
         own_inputs.append(f"a given mean continuum {tag(mean)}")
     model = describe_knots(fit.automatic_knots for fit in fits)
+    notes = _notes(fits, unexpected + absent)
+    if unexpected or absent:
+        warnings.warn(notes[-1], stacklevel=2)
     return ContinuumLibrary(
         ids=[fit.id for fit in fits],
         objects=Table([entry.facts for entry in entries]),
@@ -85,19 +102,65 @@ def build_library(
         ivar=np.array([entry.ivar for entry in entries]),
         covered=np.array([entry.covered for entry in entries]),
         dropped=dropped,
-        settings=provenance(*sources, {"inputs": own_inputs}, model=model, masks=describe_masks(fits)),
+        settings=provenance(*sources, {"inputs": own_inputs}, model=model, masks=describe_masks(fits))
+        | {"notes": notes},
     )
 
 
+def why_left_out(editor: FitEditor, outside: Mapping[Id, str]) -> str:
+    """Why an object cannot enter the library, or "" if it can. `outside` has the cuts that objects fail."""
+    fit = editor.fit
+    if fit.state == "rejected":
+        return REJECTED
+    if fit.bal:
+        return BAL
+    if fit.id in outside:
+        return f"outside the cuts: {outside[fit.id]}"
+    if editor.z is None:
+        return "no redshift"
+    covered = _covered(editor)
+    if not covered[np.abs(REST_WAVE - NORMALISATION_WAVE.mean()) < NORMALISATION_REACH].all():
+        return "does not reach rest 1280 Å"
+    if np.any(fit.continuum(REST_WAVE[covered] * (1 + editor.z)) <= 0):
+        return "its continuum is not positive"
+    if fit.look_again and not _follows_flux(editor):
+        return "its curve was made on other data, and misses the present ones"
+    return ""
+
+
 def extend_bluewards(continuum: Array, first: int, mean: Array) -> Array:
-    """Scale the `mean` continuum to the 10 Å from a continuum's `first` measured point, and blend across them."""
-    own_share = np.clip((REST_WAVE - REST_WAVE[first]) / BLEND, 0, 1)
-    overlap = (np.arange(len(mean)) >= first) & (own_share < 1)
+    """Go on from a continuum's `first` measured point with the `mean` one. No measured point changes.
+
+    The mean is scaled to the first 10 Å of the continuum, and bent to meet it over the 10 Å before them.
+    """
+    offset = REST_WAVE - REST_WAVE[first]
+    overlap = (offset >= 0) & (offset < BLEND) & np.isfinite(continuum)
     if first == 0 or np.isnan(mean[overlap]).any():
         return continuum
-    scaled = mean * continuum[overlap].sum() / mean[overlap].sum()
-    blended = own_share * np.nan_to_num(continuum) + (1 - own_share) * scaled
-    return np.where(own_share < 1, blended, continuum)
+    scale = continuum[overlap].sum() / mean[overlap].sum()
+    factor = np.interp(offset, [-BLEND, 0], [scale, continuum[first] / mean[first]])
+    return np.where(offset < 0, factor * mean, continuum)
+
+
+def _notes(fits: list[Fit], unexpected: list[Dropped]) -> list[str]:
+    """The lines that name the members which need another look, and the work that was left out."""
+    lists = {
+        "to look at again, since their data have changed": [str(fit.id) for fit in fits if fit.look_again],
+        "left out, though they were worked on": [f"{id} ({reason})" for id, reason in unexpected],
+    }
+    return [f"{len(names)} {what}: {', '.join(names)}" for what, names in lists.items() if names]
+
+
+def _covered(editor: FitEditor) -> Array:
+    """Which of `REST_WAVE` lie between a spectrum's ends. A painted mask does not move those: the curve crosses it."""
+    measured = editor.original.wave[editor.original.good] / (1 + editor.spectrum.redshift)
+    return (measured.min(initial=np.inf) <= REST_WAVE) & (measured.max(initial=0) >= REST_WAVE)
+
+
+def _follows_flux(editor: FitEditor) -> bool:
+    spectrum = editor.spectrum
+    level = np.median(spectrum.flux[spectrum.good] / editor.continuum(spectrum.wave[spectrum.good]))
+    return bool(abs(level - 1) < LARGEST_MISS)
 
 
 def _as_editors(editors: Any) -> Iterable[FitEditor]:
@@ -131,24 +194,14 @@ def _mean_on_grid(mean_continuum: Any) -> Array:
 def _entry(editor: FitEditor, mean: Array) -> _Entry:
     """An object's fit and spectrum on `REST_WAVE`, dereddened and normalised."""
     fit, spectrum = editor.fit, editor.spectrum
-    if fit.state == "rejected":
-        raise Unusable("rejected")
-    if fit.bal:
-        raise Unusable("broad absorption lines")
     stretch = 1 + spectrum.redshift
     ebv = reddening_of(spectrum)
 
     def dereddened_continuum(rest: Array) -> Array:
         return fit.continuum(rest * stretch) / dust_transmission(rest * stretch, ebv)
 
-    # A painted mask does not shorten the spectrum, since the continuum was drawn across it.
-    measured = editor.original.wave[editor.original.good] / stretch
-    if not measured.size or measured[0] > NORMALISATION_WAVE[0] or measured[-1] < NORMALISATION_WAVE[-1]:
-        raise Unusable("does not reach rest 1280 Å")
-    covered = (measured[0] <= REST_WAVE) & (measured[-1] >= REST_WAVE)
+    covered = _covered(editor)
     continuum = dereddened_continuum(REST_WAVE)
-    if np.any(continuum[covered] <= 0):
-        raise Unusable("its continuum is not positive")
     scale = dereddened_continuum(NORMALISATION_WAVE).mean()
     continuum = np.where(covered, continuum / scale, np.nan)
 
@@ -173,6 +226,6 @@ def _entry(editor: FitEditor, mean: Array) -> _Entry:
 
 
 def _rest_frame_flux(spectrum: Spectrum, units: Array) -> tuple[Array, Array]:
-    """flux / `units` and its inverse variance on `REST_WAVE`, with airglow and the Milky Way's Lyα masked."""
-    ivar = spectrum.ivar_without([*AIRGLOW.values(), (LYA - TROUGH_REACH, LYA + TROUGH_REACH)])
+    """flux / `units` and its inverse variance on `REST_WAVE`, with the Milky Way's Lyα masked."""
+    ivar = spectrum.ivar_without([(LYA - TROUGH_REACH, LYA + TROUGH_REACH)])
     return rebin(spectrum.rest_wave, spectrum.flux / units, ivar * units**2, pixel_edges(REST_WAVE))

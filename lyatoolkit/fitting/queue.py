@@ -2,20 +2,26 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from threading import RLock
 
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import FilePath, Id, Settings
 from lyatoolkit.core.display import Summarised, blinding_note, progress, simulated_label
 from lyatoolkit.core.errors import LyaError
+from lyatoolkit.core.file_access import FileError
 from lyatoolkit.core.provenance import provenance
-from lyatoolkit.core.sample import Spectra, as_sample
+from lyatoolkit.core.sample import Sample, Spectra, as_sample
+from lyatoolkit.core.spectrum import Spectrum
 from lyatoolkit.cos.library import describe_knots
 
 from .editor import FitEditor
-from .exchange import export_fits
-from .fit import STATES, Fit, bundle, describe_masks
-from .store import FitStore, file_stem
+from .export import export_fits
+from .fit import STATES, Bundle, Fit, describe_masks
+from .renaming import new_ids
+from .sample import CosSample
+from .store import FitStore
 
 
 class FitQueue(Summarised):
@@ -26,8 +32,9 @@ class FitQueue(Summarised):
 
     Parameters
     ----------
-    spectra : Sample or list of Spectrum
-        The objects, such as `select_cos(spectra).passed`.
+    spectra : CosSample, Sample or list of Spectrum
+        The objects, such as `select_cos(spectra).passed`. The queue follows a `CosSample` as it changes, and keeps
+        any object of it that has been worked on, even outside the cuts.
     folder : str or Path
         Where the fits are kept, a JSON file for each id. It is made at the first edit.
 
@@ -37,6 +44,8 @@ class FitQueue(Summarised):
         The place in `spectra` of the current object.
     store : FitStore
         The folder. Its `notices` say which files were set aside.
+    outside : dict
+        Which cuts an object fails, for those that stay only because they were worked on. They do not enter the library.
 
     Examples
     --------
@@ -47,20 +56,25 @@ class FitQueue(Summarised):
     ['accepted', 'automatic']
     """
 
-    def __init__(self, spectra: Spectra, folder: FilePath) -> None:
+    def __init__(self, spectra: CosSample | Spectra, folder: FilePath) -> None:
         self.store = FitStore(folder)
-        self.spectra = as_sample([])
+        self.sample: CosSample | None = None
+        self.spectra = self._given = as_sample([])
+        self.outside: dict[Id, str] = {}
         self.position = 0
         self.dropped = []
+        self.lock = RLock()  # JupyterLab runs a view's messages on a thread of their own, beside the cells
         self._editors: dict[Id, FitEditor] = {}
         self._outdated: set[Id] = set()  # the editors whose spectrum is from an earlier sample
         self._saved: dict[Id, Fit] = {}
+        self._sought: set[Id] = set()  # the fits whose objects have been looked for under other names
         self.use(spectra)
 
     def __len__(self) -> int:
         return len(self.spectra)
 
     def __iter__(self) -> Iterator[FitEditor]:
+        self.refresh()
         return map(self.editor, progress(self.spectra.ids, "Continua"))
 
     @property
@@ -77,19 +91,43 @@ class FitQueue(Summarised):
         masks = describe_masks(fits[id] for id in self.spectra.ids if id in fits)
         return provenance(self.spectra.settings, model=describe_knots(are_automatic), masks=masks)
 
-    def use(self, spectra: Spectra) -> None:
+    @property
+    def can_undo(self) -> bool:
+        """Whether any object has an edit to take back."""
+        return self._to_undo() is not None
+
+    @property
+    def can_redo(self) -> bool:
+        """Whether there is an undone edit to make again."""
+        return self._to_redo() is not None
+
+    def use(self, spectra: CosSample | Spectra) -> None:
         """Work on another sample. The fits of objects that leave it stay in the folder.
 
         Parameters
         ----------
-        spectra : Sample or list of Spectrum
+        spectra : CosSample, Sample or list of Spectrum
             The objects. If the current one is among them, it stays current.
         """
-        shown = self.spectra.ids[self.position] if len(self) else None
-        self.spectra = as_sample(spectra)
-        self._outdated = set(self._editors)  # an upload may have added to their spectra
-        self._read_saved()
-        self.position = self._opening_position(shown)
+        with self.lock:
+            if isinstance(spectra, CosSample):
+                self.sample = spectra
+            else:
+                self._take_given(as_sample(spectra))
+                self.sample = None
+            self.refresh()
+
+    def refresh(self) -> None:
+        """Take up what has changed on disk: the sample, and the fits that other editors have saved."""
+        with self.lock:
+            shown = self.spectra.ids[self.position] if len(self) else None
+            if self.sample is not None:
+                self.sample.refresh()
+                self._take_given(self.sample.given)
+            self._read_saved()
+            self._follow_new_names()
+            self._choose_objects()
+            self.position = self._opening_position(shown)
 
     def editor(self, id: Id, catch_up: bool = True) -> FitEditor:
         """Open an object's fit, without making it the current one.
@@ -108,15 +146,18 @@ class FitQueue(Summarised):
         """
         id = arguments.object_id(id)
         catch_up = arguments.flag(catch_up, "catch_up")
-        if id not in self._editors:
-            self._editors[id] = FitEditor(self.spectra.find(id), self.store)
-        editor = self._editors[id]
-        if id in self._outdated and id in self.spectra.ids:
-            self._outdated.remove(id)
-            editor.original = self.spectra.find(id)
-        if catch_up and editor.problem is None:
-            editor.take_saved()
-        return editor
+        with self.lock:
+            if id not in self._editors:
+                spectrum = self._given.find(id)
+                id = spectrum.id  # a whole number may have been given as text
+                self._editors.setdefault(id, FitEditor(spectrum, self.store))
+            editor = self._editors[id]
+            if id in self._outdated and id in self._given.ids:
+                editor.use(self._given.find(id))
+                self._outdated.remove(id)
+            if catch_up and editor.problem is None:
+                editor.take_saved()
+            return editor
 
     def go_to(self, position: int) -> FitEditor:
         """Make another object the current one.
@@ -157,6 +198,60 @@ class FitQueue(Summarised):
         """
         return self.go_to(self.position - 1)
 
+    def undo(self) -> FitEditor | None:
+        """Take back the last edit of any object, and go to that object.
+
+        Returns
+        -------
+        FitEditor or None
+            That object's editor, or None if there was nothing to take back.
+        """
+        editor = self._go_to_editor(self._to_undo())
+        if editor is not None:
+            editor.undo()
+        return editor
+
+    def redo(self) -> FitEditor | None:
+        """Make the last undone edit again, and go to its object.
+
+        Returns
+        -------
+        FitEditor or None
+            That object's editor, or None if there was nothing to make again.
+        """
+        editor = self._go_to_editor(self._to_redo())
+        if editor is not None:
+            editor.redo()
+        return editor
+
+    def fits(self) -> dict[Id, Fit]:
+        """Look up the fits that are saved or open, each as it is on its object's present spectrum.
+
+        Returns
+        -------
+        dict
+            The fit for each id. An object that is still to get its first guess has none.
+        """
+        known = self._known_fits()
+        fits = {id: known[id] for id in self.spectra.ids if id in known}
+        for id in fits:
+            with suppress(FileError):  # one spectrum that has gone must not hide the others
+                fits[id] = self.editor(id, catch_up=False).fit
+        return fits
+
+    def absent(self) -> list[Fit]:
+        """Find the work in the folder whose objects are not in the queue, such as after a file was removed.
+
+        Returns
+        -------
+        list of Fit
+            Those fits, less the rejected ones, and less those of simulated examples once the spectra are real.
+        """
+        present = set(self.spectra.ids)
+        away = [fit for fit in self._saved.values() if fit.id not in present and fit.is_worked_on]
+        real = [fit for fit in away if self._given.simulated or fit.data is None or not fit.data.simulated]
+        return [fit for fit in real if fit.state != "rejected"]
+
     def states(self) -> list[str]:
         """Say how far each object has come.
 
@@ -165,6 +260,7 @@ class FitQueue(Summarised):
         list of str
             "automatic", "edited", "accepted" or "rejected" for each, in the order of the sample.
         """
+        self.refresh()
         fits = self._known_fits()
         return [fits[id].state if id in fits else "automatic" for id in self.spectra.ids]
 
@@ -192,39 +288,47 @@ class FitQueue(Summarised):
         return list(fits.values())
 
     def download(self) -> str:
-        """Pack `all_fits` into one text, to keep or to take to another machine.
+        """Pack `all_fits` and the sample's cuts into one text, to keep or to take to another machine.
 
         Returns
         -------
         str
             JSON, which `restore` takes.
         """
-        return bundle(self.all_fits())
+        return Bundle(self.all_fits(), None if self.sample is None else self.sample.choices).text()
 
-    def restore(self, content: bytes | str) -> int:
-        """Bring back a download. Any different fit that it replaces goes to the set-aside folder.
+    def restore(self, content: bytes | str, replace: bool = True) -> int:
+        """Bring back a download, with its cuts if none have been chosen here.
 
         Parameters
         ----------
         content : bytes or str
-            What `download` gave, or what a single fit's file holds.
+            What `download` gave, or what a single fit's file holds. All of it is checked before anything is written.
+        replace : bool, default True
+            Whether it replaces other work on the same objects. That goes to the set-aside folder, and is named in
+            the store's `notices`.
 
         Returns
         -------
         int
-            How many fits it held.
+            How many fits were brought back.
         """
-        if not isinstance(content, bytes | bytearray | str):
-            raise arguments.wrong(content, "content", "what a download holds, such as Path(name).read_bytes()")
-        ids = self.store.restore(content)
-        self._read_saved()
-        for id in ids:
-            if id in self._editors:
-                self.editor(id, catch_up=True)
-        return len(ids)
+        fits, choices = Bundle.parse(content)
+        with self.lock:
+            kept = [] if arguments.flag(replace, "replace") else self.store.differing(fits)
+            fits = [fit for fit in fits if fit not in kept]
+            self.store.restore(fits)
+            if choices and self.sample and self.sample.choices.cuts is None and not self.sample.choices.fit_all:
+                self.sample.set_cuts(choices.cuts or self.sample.cuts)
+                self.sample.set_fit_all(choices.fit_all)
+            self._sought = set()
+            self.refresh()
+        return len(fits)
 
     def export(self, folder: FilePath) -> list[Path]:
         """Write a FITS file for each object that is not rejected, with its flux, error, mask, continuum and knots.
+
+        The file from an earlier export is removed if its object has since been rejected or renamed.
 
         Parameters
         ----------
@@ -236,14 +340,7 @@ class FitQueue(Summarised):
         list of Path
             The files.
         """
-        folder = arguments.path(folder, "folder")
-        paths = []
-        for editor in self:
-            if editor.fit.state != "rejected":
-                path = folder / f"{file_stem(editor.fit.id)}.fits"
-                export_fits(editor, path)
-                paths.append(path)
-        return paths
+        return export_fits(self, self.all_fits(), arguments.path(folder, "folder"))
 
     def summary(self) -> list[str]:
         counts = Counter(self.states())
@@ -258,8 +355,61 @@ class FitQueue(Summarised):
         if not len(self):
             raise LyaError("There are no spectra to fit.")
 
+    def _take_given(self, given: Sample[Spectrum]) -> None:
+        if given is not self._given:
+            self._given = given
+            self._sought = set()
+            present = set(given.ids)
+            self._editors = {id: editor for id, editor in self._editors.items() if id in present or editor.problem}
+            self._outdated = set(self._editors)  # an upload may have added to their spectra
+
     def _read_saved(self) -> None:
-        self._saved = {fit.id: fit for fit in self.store.fits()}
+        before, self._saved = self._saved, {fit.id: fit for fit in self.store.fits()}
+        for id, editor in self._editors.items():
+            if id in self._saved and self._saved[id] is not before.get(id) and editor.problem is None:
+                editor.take_saved()
+
+    def _follow_new_names(self) -> None:
+        """Give each fit whose id is no longer in the sample to the object that used to have that id."""
+        lost = self._saved.keys() - set(self._given.ids) - self._sought
+        if not lost:
+            return
+        self._sought |= lost
+        unfitted = self._given[[id not in self._saved for id in self._given.ids]]
+        for old_id, new_id in new_ids([fit for fit in self._saved.values() if fit.id in lost], unfitted).items():
+            self.store.rename(old_id, new_id)
+        self._read_saved()
+
+    def _choose_objects(self) -> None:
+        """Those that the sample wants, judged with the redshifts in the fits, and any others that were worked on."""
+        if self.sample is None:
+            self.spectra, self.outside = self._given, {}
+            return
+        fits = self._known_fits()
+        typed = {id: fit.z for id, fit in fits.items() if fit.z is not None}
+        if typed != self.sample.choices.redshifts:
+            self.sample.set_redshifts(typed)
+        worked = {id for id, fit in fits.items() if fit.is_worked_on}
+        wanted = set(self.sample.spectra.ids)
+        self.outside = {id: cuts for id, cuts in self.sample.selection.dropped if id in worked and id not in wanted}
+        self.spectra = self._given[[id in wanted or id in self.outside for id in self._given.ids]]
+
+    def _to_undo(self) -> FitEditor | None:
+        editors = [editor for editor in self._open_editors() if editor.can_undo]
+        return max(editors, key=lambda editor: editor.history.past[-1].time, default=None)
+
+    def _to_redo(self) -> FitEditor | None:
+        """What was undone before the last new edit of any object is past redoing."""
+        last_edit = max((editor.history.last_edit for editor in self._open_editors()), default=0)
+        undone_at = {editor: editor.history.future[-1].time for editor in self._open_editors() if editor.can_redo}
+        recent = [editor for editor, time in undone_at.items() if time > last_edit]
+        return max(recent, key=undone_at.__getitem__, default=None)
+
+    def _open_editors(self) -> list[FitEditor]:
+        return [self._editors[id] for id in self.spectra.ids if id in self._editors]
+
+    def _go_to_editor(self, editor: FitEditor | None) -> FitEditor | None:
+        return None if editor is None else self.go_to(list(self.spectra.ids).index(editor.fit.id))
 
     def _known_fits(self) -> dict[Id, Fit]:
         """The fits that are saved or open. Any other object is still to get its first guess."""

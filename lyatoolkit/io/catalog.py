@@ -1,8 +1,9 @@
 """Quasar catalogues, and finding a spectrum's row in one."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from astropy.table import Table
 from lyatoolkit.core.constants import Array, FilePath
 from lyatoolkit.core.errors import Unusable
 from lyatoolkit.core.file_access import blaming
+from lyatoolkit.core.provenance import joint_blinding
 
 from .absorbers import SURVEY_TROUGHS, VELOCITY_COLUMNS, Absorbers, troughs_in
 from .matching import ID_COLUMNS, NAME, SURVEY_IDS, Matcher
@@ -18,6 +20,7 @@ from .positions import positions_in
 from .survey_columns import REDSHIFT, SURVEY_COLUMNS, redshift_note, survey_facts
 from .table import KeyedTable
 from .table_files import describe, read_table
+from .target import Rows, Target
 
 NIGHT = ("LASTNIGHT", "COADDLASTNIGHT")  # LAST_NIGHT stands for LASTNIGHT where that is absent
 KNOWN = {"SURVEY", "BLINDING", *NIGHT, *ID_COLUMNS, *SURVEY_COLUMNS, *VELOCITY_COLUMNS}
@@ -64,6 +67,30 @@ class Catalog:
         return facts
 
 
+@dataclass(frozen=True)
+class Catalogs:
+    """The catalogues that speak of some files. Where two differ, the later one holds."""
+
+    each: Sequence[Catalog]
+    must_list: Container[Path]  # the files whose objects are left out unless a catalogue has them
+
+    def look_up(self, target: Target, path: Path, keys_of_file: dict[str, str]) -> tuple[Target, Rows]:
+        """A target of a file with what the catalogues say of it, and its rows in them."""
+        rows, names, refusals = [], target.names, []
+        for number, catalog in enumerate(self.each):
+            try:
+                row, is_by_position = catalog.match(target.facts | target.keys | keys_of_file | {"names": names})
+            except Unusable as refusal:
+                refusals.append(refusal)
+                continue
+            rows.append((number, row))
+            target = _described(target, catalog, row, is_by_position)
+            names = (*target.names, *names)  # the next one may know it by the name that this one gave
+        if refusals and not rows and path in self.must_list:
+            raise refusals[0]
+        return target, tuple(rows)
+
+
 def read_catalog(source: FilePath | Table) -> Catalog:
     """Read a catalogue from a file or a table."""
     with blaming("the catalogue" if isinstance(source, Table) else source):
@@ -84,6 +111,18 @@ def read_catalog(source: FilePath | Table) -> Catalog:
             description=describe(source, table, KNOWN),
             note=f"matched to a catalogue of {len(table):,} rows, with {redshift_note(table)}",
         )
+
+
+def _described(target: Target, catalog: Catalog, row: int, is_by_position: bool) -> Target:
+    """A target with what a row of a catalogue says of it."""
+    facts = catalog.facts_of(row)
+    if catalog.blinding:
+        facts["blinding"] = joint_blinding([catalog.blinding, facts.get("blinding")])
+    if is_by_position:
+        facts["matched_by_position"] = True
+    if "name" in facts and not target.keys:  # observing programmes spell one object's name in different ways
+        target = target.renamed(facts["name"])
+    return target.with_facts(facts)
 
 
 def _ranks(table: KeyedTable) -> Array:

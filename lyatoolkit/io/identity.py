@@ -27,7 +27,7 @@ def by_object(sources: Sequence[Source]) -> list[list[Source]]:
     stated_names = {name for source in sources for name in _names(source.target)}
     sure = _sharing(_sure_keys(source) for source in sources)
     by_name = _sharing(_likely_keys(source.target, stated_names) for source in sources)
-    by_position = ((one, other) for one, other in _neighbours(sources) if sources[one].row == sources[other].row)
+    by_position = ((one, other) for one, other in _neighbours(sources) if sources[one].rows == sources[other].rows)
     likely = [pair for pair in [*by_name, *by_position] if not _differ(*(sources[place].target for place in pair))]
 
     groups = [[sources[place] for place in group] for group in _connected(len(sources), [*sure, *likely])]
@@ -63,8 +63,7 @@ def _within(folder: Path, name: str) -> str:
 
 def _sure_keys(source: Source) -> list[Hashable]:
     target = source.target
-    keys: list[Hashable] = [("id", target.id), *target.keys.items()]
-    return keys if source.row is None else [*keys, ("row", source.row)]
+    return [("id", target.id), *target.keys.items(), *source.rows]
 
 
 def _names(target: Target) -> list[str]:

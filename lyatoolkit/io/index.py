@@ -9,37 +9,36 @@ from typing import Any
 import numpy as np
 
 from lyatoolkit.core.display import progress
-from lyatoolkit.core.errors import Dropped, Unusable, nothing_left
+from lyatoolkit.core.errors import Dropped, Unusable
 from lyatoolkit.core.file_access import CHANGED, FileError, FileStamp
-from lyatoolkit.core.provenance import joint_blinding
 from lyatoolkit.core.resample import coadd
 from lyatoolkit.core.sample import BATCH_SIZE
 from lyatoolkit.core.spectrum import Spectrum, as_redshift
 from lyatoolkit.physics.dust import map_name, reddening_of
 
 from .assemble import WEIGHT_SMOOTHING
-from .catalog import Catalog
+from .catalog import Catalogs
 from .formats import open_spectra
 from .identity import by_object
 from .keywords import Keywords
 from .names import file_keys
 from .repeats import NEVER_JOINED, without_repeats
 from .sketch import Sketch
-from .target import Pixels, Source, Target
+from .target import Pixels, Rows, Source, Target
 
 ALL_MASKED = "every pixel is masked or has an invalid flux or error"
 NO_EXPOSURES = "it has no two exposures, as DESI's spectra- files and SDSS's full spec- files do"
 
 
 def index_files(
-    files: Sequence[Path], catalog: Catalog | None, keywords: Keywords
+    files: Sequence[Path], catalogs: Catalogs, keywords: Keywords
 ) -> tuple[list[list[Source]], list[Dropped]]:
     """Check every file. This gives the sources that make up each object's spectrum, and what was left out."""
     found: list[Source] = []
     dropped: list[Dropped] = []
     for path in progress(files, "Checking files"):
         try:
-            sources, left_out = _survey_file(path, catalog, keywords)
+            sources, left_out = _survey_file(path, catalogs, keywords)
         except FileError as error:
             is_own_fault = error.path == path  # and not that of a file beside it, which must then be named
             dropped.append(Dropped(str(path), error.cause if is_own_fault else str(error)))
@@ -52,8 +51,6 @@ def index_files(
         kept, repeats = without_repeats(sources)
         objects.append(kept)
         dropped += repeats
-    if not objects:
-        raise nothing_left("spectrum could be read", dropped)
     return objects, dropped
 
 
@@ -91,7 +88,7 @@ def with_dust(spectrum: Spectrum) -> Spectrum:
     return replace(spectrum, ebv=ebv, notes=(*spectrum.notes, f"E(B−V) = {ebv:.3f} from {map_name()}"))
 
 
-def _survey_file(path: Path, catalog: Catalog | None, keywords: Keywords) -> tuple[list[Source], list[Dropped]]:
+def _survey_file(path: Path, catalogs: Catalogs, keywords: Keywords) -> tuple[list[Source], list[Dropped]]:
     """The usable spectra of one file, and the targets that were left out."""
     stamp = FileStamp.of(path)
     sources, dropped, wanted = [], [], []
@@ -100,9 +97,9 @@ def _survey_file(path: Path, catalog: Catalog | None, keywords: Keywords) -> tup
         keys_of_file = file_keys(path) if len(targets) == 1 else {}
         for target in targets:
             try:
-                known, row = (target, None) if catalog is None else _catalogued(target, catalog, keys_of_file)
+                known, rows = catalogs.look_up(target, path, keys_of_file)
                 as_redshift(known.facts.get("z"))  # which refuses an impossible one
-                wanted.append((known, row))
+                wanted.append((known, rows))
             except Unusable as refusal:
                 dropped.append(Dropped(target.id, str(refusal)))
         if not wanted:
@@ -110,34 +107,21 @@ def _survey_file(path: Path, catalog: Catalog | None, keywords: Keywords) -> tup
 
         for start in range(0, len(wanted), BATCH_SIZE):
             batch = wanted[start : start + BATCH_SIZE]
-            for (target, row), pixels in zip(batch, file.pixels([target for target, _ in batch]), strict=True):
+            for (target, rows), pixels in zip(batch, file.pixels([target for target, _ in batch]), strict=True):
                 if not pixels.spectrum.good.any():
                     dropped.append(Dropped(target.id, ALL_MASKED))
                 elif keywords.exposures and pixels.spectrum.halves is None:
                     dropped.append(Dropped(target.id, NO_EXPOSURES))
                 else:
-                    sources.append(_source(stamp, target, row, pixels))
+                    sources.append(_source(stamp, target, rows, pixels))
     return sources, dropped
 
 
-def _catalogued(target: Target, catalog: Catalog, keys_of_file: dict[str, str]) -> tuple[Target, int]:
-    """A target with what the catalogue says of it, and its row there."""
-    row, is_by_position = catalog.match(target.facts | target.keys | keys_of_file | {"names": target.names})
-    facts = catalog.facts_of(row)
-    if catalog.blinding:
-        facts["blinding"] = joint_blinding([catalog.blinding, facts.get("blinding")])
-    if is_by_position:
-        facts["matched_by_position"] = True
-    if "name" in facts and not target.keys:  # observing programmes spell one object's name in different ways
-        target = target.renamed(facts["name"])
-    return target.with_facts(facts), row
-
-
-def _source(file: FileStamp, target: Target, row: int | None, pixels: Pixels) -> Source:
+def _source(file: FileStamp, target: Target, rows: Rows, pixels: Pixels) -> Source:
     spectrum = pixels.spectrum
     snr = spectrum.flux @ np.sqrt(spectrum.ivar) / np.sqrt(np.count_nonzero(spectrum.ivar))
     sketch = None if target.facts.get("instrument") in NEVER_JOINED else Sketch.of(spectrum)
-    return Source(file, target, row, pixels.checksum, float(snr), sketch)
+    return Source(file, target, rows, pixels.checksum, float(snr), sketch)
 
 
 def _read_again(stamp: FileStamp, sources: Sequence[Source], inputs: list[str], keywords: Keywords) -> list[Spectrum]:

@@ -11,13 +11,13 @@ from astropy.table import Table
 
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import FilePath, Id
-from lyatoolkit.core.errors import LyaError
+from lyatoolkit.core.errors import LyaError, nothing_left
 from lyatoolkit.core.provenance import joint_blinding, provenance, tag
 from lyatoolkit.core.sample import Sample
 from lyatoolkit.core.spectrum import Spectrum, as_redshift
 from lyatoolkit.physics.dust import map_name
 
-from .catalog import read_catalog
+from .catalog import Catalogs, read_catalog
 from .files import MOST_NAMED, Paths, as_paths, list_files, named
 from .formats import SUFFIXES, open_spectra
 from .index import ALL_MASKED, NO_EXPOSURES, index_files, labelled, load_spectra, with_dust
@@ -155,24 +155,34 @@ def read_spectra(
     keywords = Keywords.checked(
         columns=columns, extension=extension, wave_unit=wave_unit, flux_unit=flux_unit, air=air, exposures=exposures
     )
-    files = list_files(given, SUFFIXES)
-    if isinstance(catalog, Path):  # it may lie among the spectra
-        catalog = catalog.absolute()
-        files = [file for file in files if file != catalog]
+    files = spectrum_files(given, catalog)
+    catalogs = Catalogs([] if catalog is None else [read_catalog(catalog)], must_list=set(files))
+    spectra = indexed(files, catalogs, keywords, named(given))
+    if not len(spectra):
+        raise nothing_left("spectrum could be read", spectra.dropped)
+    return spectra
+
+
+def spectrum_files(paths: Paths, catalog: Path | Table | None, name: str = "paths") -> list[Path]:
+    """The files that a user names, less the catalogue, which may lie among them."""
+    catalog_file = catalog.absolute() if isinstance(catalog, Path) else None
+    return [file for file in list_files(paths, SUFFIXES, name) if file != catalog_file]
+
+
+def indexed(files: list[Path], catalogs: Catalogs, keywords: Keywords, place: str) -> Sample[Spectrum]:
+    """The spectra in some files, of which there may be none. `place` says where those are, for the record."""
     files, passed_over = worth_reading(files, keywords.exposures)
-    known = None if catalog is None else read_catalog(catalog)
-    objects, dropped = index_files(files, known, keywords)
+    objects, dropped = index_files(files, catalogs, keywords)
 
     targets, checksums = [], []
     for sources in objects:
         targets += [source.target for source in sources]
         checksums += [source.checksum for source in sources]
     count = "1 file" if len(files) == 1 else f"{len(files):,} files"
-    inputs = [f"spectra in {named(given)}: {count} {_tag_of(targets, checksums, keywords)}"]
-    notes = _notes([sources[0].target for sources in objects]) + passed_over
-    if known is not None:
-        inputs.append(known.description)
-        notes.insert(0, known.note)
+    inputs = [f"spectra in {place}: {count} {_tag_of(targets, checksums, keywords)}"]
+    inputs += [catalog.description for catalog in catalogs.each]
+    notes = [catalog.note for catalog in catalogs.each]
+    notes += _notes([sources[0].target for sources in objects]) + passed_over
     labels = {
         "simulated": any(target.facts.get("simulated") for target in targets),
         "blinding": joint_blinding(target.facts.get("blinding") for target in targets),

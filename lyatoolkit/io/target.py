@@ -15,6 +15,8 @@ from lyatoolkit.core.spectrum import Spectrum
 from .products import Product
 from .sketch import Sketch
 
+Rows = tuple[tuple[int, int], ...]  # for each catalogue that lists an object: which one it is, and the row there
+
 
 @dataclass(frozen=True)
 class Target:
@@ -58,7 +60,7 @@ class Source:
 
     file: FileStamp
     target: Target
-    row: int | None  # in the catalogue
+    rows: Rows
     checksum: int  # of the numbers in the file
     snr: float  # of the whole spectrum
     sketch: Sketch | None  # for the kinds of file that may be joined

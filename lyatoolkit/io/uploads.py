@@ -1,39 +1,57 @@
-"""A folder of uploads, in which spectra and catalogues lie side by side."""
+"""Uploaded files, among which spectra and catalogues lie side by side."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from astropy.table import Table
 
-from lyatoolkit.core.constants import FilePath
-from lyatoolkit.core.errors import LyaError
+from lyatoolkit.core.errors import LyaError, nothing_left
 from lyatoolkit.core.sample import Sample
 from lyatoolkit.core.spectrum import Spectrum
 
-from .catalog import read_catalog
-from .files import Paths, list_files
-from .formats import SUFFIXES
-from .spectra import read_spectra
+from .catalog import Catalogs, read_catalog
+from .files import named
+from .keywords import Keywords
+from .spectra import indexed, spectrum_files
 
 
-def read_with_uploads(files: Paths | None, catalog: FilePath | Table | None, uploads: Path) -> Sample[Spectrum] | None:
-    """The named spectra and the uploaded ones, or None if there are neither.
+class Holdings(NamedTuple):
+    """The named and the uploaded spectra, or None if there are no files of either kind, and what each upload is."""
 
-    The catalogue uploaded last stands in where none is named.
+    spectra: Sample[Spectrum] | None
+    roles: dict[str, str]
+
+
+def read_with_uploads(files: list[Path] | None, catalog: Path | Table | None, uploads: Sequence[Path]) -> Holdings:
+    """Read what is named and what is uploaded, the oldest upload first.
+
+    Every catalogue counts, and a later one corrects an earlier one. Only a named catalogue picks among the named
+    files: an upload that no catalogue lists stays, without a redshift.
     """
-    uploaded = [path for path in uploads.glob("[!.]*") if path.is_file()]
-    catalogs = [path for path in uploaded if _is_catalog(path)]
-    if catalog is None and catalogs:
-        catalogs.sort(key=lambda path: path.stat().st_mtime)
-        catalog = catalogs[-1]
+    catalogs = [] if catalog is None else [read_catalog(catalog)]
+    roles, refusals = {}, {}
+    for path in uploads:
+        try:
+            catalogs.append(read_catalog(path))
+            roles[path.name] = "a catalogue"
+        except LyaError as error:
+            refusals[path] = getattr(error, "cause", error)
 
-    paths = [] if files is None else list_files(files, SUFFIXES, name="files")
-    paths += sorted(set(uploaded) - set(catalogs))
-    return read_spectra(paths, catalog) if paths else None
+    named_files = [] if files is None else spectrum_files(files, catalog, "files")
+    catalog_files = set(uploads) - refusals.keys()
+    paths = [path for path in dict.fromkeys([*named_files, *refusals]) if path not in catalog_files]
+    if not paths:
+        return Holdings(None, roles)
+    must_list = set() if catalog is None else set(named_files) - set(uploads)
+    places = [*(files or []), *{path.parent for path in refusals}]
+    spectra = indexed(paths, Catalogs(catalogs, must_list), Keywords(), named(places))
+    if files is not None and not len(spectra):
+        raise nothing_left("spectrum could be read", spectra.dropped)
 
-
-def _is_catalog(path: Path) -> bool:
-    try:
-        read_catalog(path)
-    except LyaError:
-        return False
-    return True
+    unread = dict(spectra.dropped)
+    for path, refusal in refusals.items():
+        roles[path.name] = "a spectrum"
+        if str(path) in unread:
+            roles[path.name] = f"not used. As a spectrum: {unread[str(path)]}. As a catalogue: {refusal}"
+    return Holdings(spectra, roles)

@@ -2,34 +2,11 @@ import json
 
 import numpy as np
 import pytest
-from editor_page import EditorPage
+from editor_page import EditorPage, saved, start
 from playwright.sync_api import expect
 from support import write_x1d
 
 import lyatoolkit as lya
-
-SETUP = """
-import numpy as np, lyatoolkit as lya, lyawidgets
-wave = np.linspace(1230, 1500, 60_000)
-flux = np.random.default_rng(0).normal(2, 0.1, len(wave))
-spectra = [lya.Spectrum(wave, flux, 0 * wave + 100, 0.15, name) for name in ("first", "<b>x</b>", "../x")]
-queue = lya.FitQueue(spectra, "fits")
-if queue.editor("first").fit.automatic_knots:
-    queue.editor("first").set_knots([[w, 2] for w in range(1240, 1500, 20)])
-"""
-SHOW = "lyawidgets.ContinuumEditor(queue)"
-
-
-def start(lab, before=""):
-    editor = EditorPage(lab)
-    lab.open_cells(before + SETUP, SHOW, "after = 1")
-    lab.run_all()
-    editor.wait()
-    return editor
-
-
-def saved(lab, name="first"):
-    return lya.FitQueue([], lab.folder / "fits").store.load(name)[0]
 
 
 def test_mouse_and_keys(lab):
@@ -63,8 +40,19 @@ def test_mouse_and_keys(lab):
     editor.drag((1450, 1), (1452, 1))
     first, last = page.evaluate("plot.pixels")
     assert 300 < last - first < page.evaluate("plot.main.width")  # so each pixel is drawn as a step
+    editor.press("w", "2")
+    knots = np.array(editor.knots())
+    editor.drag((1455, 1.9), (1485, 1.9))
+    editor.drag((1460, 2), (1460, 1.9))
+    editor.press("Shift+ArrowUp", "ArrowRight")
+    moved = np.array(editor.knots()) - knots
+    pixel = np.array(page.evaluate("[plot.main.wave(1) - plot.main.wave(0), plot.main.flux(0) - plot.main.flux(1)]"))
+    assert not moved[:-3].any()
+    np.testing.assert_allclose(moved[-3:], [[pixel[0], 10 * pixel[1] - 0.1]] * 3, atol=2 * pixel[1])
+    editor.press("Delete")
+    assert editor.knots() == saved(lab).continuum.knots.tolist() == knots[:-3].tolist()
     editor.press("?")
-    expect(editor.part("help")).to_contain_text("delete the nearest knot")
+    expect(editor.part("help")).to_contain_text("delete the nearest")
 
 
 def test_the_queue_keeps_names_as_text_and_files_in_their_folder(lab):
@@ -89,6 +77,7 @@ def test_an_edit_outlives_a_reload_and_a_restart_and_a_dead_kernel_shows(lab):
     editor.drag((1300, 2), (1305, 1.5))
     knots = editor.knots()
     lab.reload()
+    editor.make_room()
     assert editor.knots() == knots
     editor.drag((1400, 2), (1400, 1))
     knots = editor.knots()
@@ -105,8 +94,13 @@ def test_an_edit_outlives_a_reload_and_a_restart_and_a_dead_kernel_shows(lab):
 
 def test_conflicts_and_failed_saves_show_and_can_be_settled(lab):
     editor = start(lab)
+    lab.evaluate("lya.FitQueue(spectra, 'fits').editor('first').set_note('seen')")
+    expect(editor.part("note")).to_have_value("seen")
+    editor.hover(1300, 2)
+    lab.page.mouse.down()
+    editor.hover(1300, 1)
     lab.evaluate("lya.FitQueue(spectra, 'fits').editor('first').set_note('theirs')")
-    editor.drag((1300, 2), (1300, 1))
+    lab.page.mouse.up()
     expect(editor.part("problem")).to_contain_text("another editor")
     assert saved(lab).note == "theirs"
     editor.click("Keep mine")
@@ -115,8 +109,12 @@ def test_conflicts_and_failed_saves_show_and_can_be_settled(lab):
 
     (lab.folder / "fits").rename(lab.folder / "moved")
     (lab.folder / "fits").write_text("in the way")
+    lab.page.set_viewport_size({"width": 1280, "height": 720})
     editor.drag((1400, 2), (1400, 1))
+    editor.type_in("note", "typed")
     expect(editor.part("status")).to_have_text("Not saved: first")
+    for name in ("status", "problem", "note"):
+        expect(editor.part(name)).to_be_in_viewport(ratio=0.99)
     (lab.folder / "fits").unlink()
     editor.click("Try again")
     expect(editor.part("problem")).to_be_hidden()
@@ -133,11 +131,15 @@ def test_on_binder_fits_are_downloaded_and_restored(lab, tmp_path):
     knots = editor.knots()
 
     (tmp_path / "knots.jsn").write_text(json.dumps([[1240, 1], [1490, 3]]))
-    for label, file, count in (("Knots in", "knots.jsn", 2), ("Restore", "fits.json", len(knots))):
+    for label, file in (("Knots in", "knots.jsn"), ("Restore", "fits.json")):
         with page.expect_file_chooser() as chooser:
             editor.click(label)
         chooser.value.set_files(tmp_path / file)
-        page.wait_for_function(f"plot.fit.knots.length === {count}")
+        page.wait_for_function("plot.fit.knots.length === 2")
+    expect(editor.part("question")).to_contain_text("the fits here of first")
+    assert len(saved(lab).continuum.knots) == 2
+    editor.click("Replace them")
+    expect(editor.part("notices")).to_contain_text("replaced the fits of first")
     assert saved(lab).continuum.knots.tolist() == knots
 
 
@@ -146,13 +148,12 @@ def test_the_notebook_takes_uploads_larger_than_a_message_and_follows_its_cuts(l
     lab.open("01_cos_continua.ipynb")
     lab.run_all()
     expect(editor.part("simulated")).to_be_visible()
-    before = lab.page.get_by_role("option").count()
+    before = editor.names().count()
     lab.page.get_by_role("button", name="The paper's cuts").click()
-    expect(lab.page.get_by_role("option")).not_to_have_count(before)
+    expect(editor.names()).not_to_have_count(before)
 
     path = write_x1d(tmp_path / "big_x1d.fits", size=450_000, name="<i>Q</i>")
     assert path.stat().st_size > 11e6
     lab.page.locator("input[type=file][multiple]").last.set_input_files(path)
     expect(lab.page.get_by_role("cell", name="<i>Q</i>")).to_be_visible()
-    lab.page.get_by_label("Fit those that fail too").check()
     expect(editor.part("name")).to_have_text("<i>Q</i>")

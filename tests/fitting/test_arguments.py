@@ -14,6 +14,8 @@ EDITS = {
     "add_knot": {"wave": 1310},
     "move_knot": {"near": 1300, "wave": 1310},
     "with_knot_moved": {"near": 1300, "wave": 1310},
+    "shift_knots": {"near": 1300, "wave": 3},
+    "with_knots_shifted": {"near": 1300, "wave": 3},
     "snap_knot": {"near": 1300},
     "delete_knot": {"near": 1300},
     "delete_knots": {"low": 1305, "high": 1415},
@@ -68,9 +70,19 @@ def test_the_queue_names_wrong_arguments(reopen, tmp_path):
     assert_wrong_arguments_are_named(lya.FitQueue, spectra=[flat()], folder=tmp_path)
     assert_wrong_arguments_are_named(FitEditor, spectrum=flat(), store=queue.store)
     assert_wrong_arguments_are_named(queue.editor, id="A")
-    for call in (queue.use, queue.go_to, queue.restore, queue.export):
+    for call in (queue.use, queue.go_to, queue.export):
         assert_wrong_arguments_are_named(call)
+    assert_wrong_arguments_are_named(queue.restore, content=queue.download())
+    assert_wrong_arguments_are_named(lya.export_all, queue=queue, path=tmp_path / "all.zip")
     assert queue.go_to(1.0).fit.id == queue.editor(np.str_("B")).fit.id == "B"
+
+
+def test_the_sample_names_wrong_arguments(tmp_path):
+    assert_wrong_arguments_are_named(lya.CosSample, files=None, catalog=None, uploads=tmp_path)
+    sample = lya.CosSample(None, None, tmp_path)
+    for call in (sample.set_cuts, sample.set_fit_all, sample.set_redshifts, sample.remove_upload):
+        assert_wrong_arguments_are_named(call)
+    assert_wrong_arguments_are_named(sample.add_upload, name="a.txt", content=b"")
 
 
 def test_continua_name_wrong_arguments():

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lyatoolkit as lya
+from lyatoolkit.fitting.panels import panels
 
 
 def test_knot_tools(reopen):
@@ -87,3 +88,54 @@ def test_typing_a_note_is_one_step_to_undo(reopen):
         editor.set_note(typed)
     editor.undo()
     assert (editor.fit.note, editor.continuum(1300.5)) == ("", 3)
+
+
+def test_knots_move_together_in_one_step(reopen):
+    editor = reopen().current
+    editor.set_knots([[wave, 3] for wave in range(1240, 1500, 20)])
+    editor.shift_knots([1261, 1279], 2, -0.5)
+    editor.shift_knots([1262, 1282], flux=-0.5, same_step=True)
+    assert editor.knots[:4].tolist() == [[1240, 3], [1262, 2], [1282, 2], [1300, 3]]
+    editor.undo()
+    editor.delete_knot([1240, 1260])
+    assert editor.knots[0].tolist() == [1280, 3]
+
+
+def test_airglow_is_masked_until_it_is_lifted(reopen):
+    spectrum = flat()
+    spectrum.flux[spectrum.span(1301, 1307.3)] += 0.3
+    editor = reopen(spectrum).current
+    assert not editor.spectrum.between(1301.1, 1307).good.any()
+    assert editor.continuum(1304) == pytest.approx(2, abs=0.03)
+    editor.unmask(1295, 1310)
+    assert editor.spectrum.good.all()
+    assert editor.continuum(1304) > 2.1
+
+
+@pytest.mark.parametrize("error", [-0.1, 0.1])
+def test_a_misplaced_knot_is_the_most_doubtful_place(reopen, error):
+    editor = reopen().current
+    editor.set_knots([[wave, 2 * (1 + error * (wave == 1400))] for wave in range(1240, 1500, 10)])
+    worst, *others = editor.doubts()
+    assert worst.low < 1400 < worst.high
+    assert worst.doubt > 0.05 > others[-1].doubt
+    assert all(place.high < worst.low or place.low > worst.high for place in others)
+
+
+@given(st.floats(0, 1), st.floats(1130, 1200), st.sampled_from([1450, 1800]))
+def test_eight_panels_cover_any_cos_spectrum(z, low, high):
+    found = panels(lya.Spectrum([low, high], [1, 1], [1, 1]), z)
+    assert [panel.low for panel in found] + [high] == [low] + [panel.high for panel in found]
+    assert len({panel.name for panel in found}) == len(found) <= 8
+    assert all(20 < panel.high - panel.low < 190 for panel in found)
+
+
+def test_a_distant_quasars_first_guess_is_lycans_prediction_in_the_forest(reopen):
+    spectrum = lya.mock_survey(1, z_range=(3.2, 3.3), r_magnitude=18)[0]
+    forest = np.linspace(1045, 1200) * (1 + spectrum.z)
+    predicted = lya.LyCAN.pretrained().predict(spectrum)[spectrum.id]
+    editor = reopen(spectrum).current
+    np.testing.assert_allclose(editor.continuum(forest), predicted(forest), rtol=0.01)
+    np.testing.assert_array_equal(editor.knots, lya.auto_continuum(spectrum).knots)
+    only_forest = spectrum.between(0, forest[-1])
+    assert np.median(lya.auto_continuum(only_forest)(forest) / predicted(forest)) < 0.95

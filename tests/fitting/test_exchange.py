@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 from astropy.io import fits
@@ -56,3 +57,28 @@ def test_an_export_says_where_it_came_from(reopen, tmp_path):
 def test_labels_survive_a_visit_to_linetools():
     spectrum, _ = lya.from_xspectrum1d(lya.to_xspectrum1d(flat(meta={"blinding": "desi_y3", "simulated": True})))
     assert (spectrum.simulated, spectrum.labels["blinding"]) == (True, "desi_y3")
+
+
+def test_a_second_export_removes_a_rejected_objects_file_and_no_other(reopen, tmp_path):
+    (other,) = reopen(flat("other")).export(tmp_path / "out")
+    queue = reopen()
+    first, second = queue.export(tmp_path / "out")
+    queue.editor("A").set_state("rejected")
+    assert queue.export(tmp_path / "out") == [second]
+    assert (first.exists(), other.exists()) == (False, True)
+
+
+def test_one_archive_holds_everything(reopen, tmp_path):
+    queue = reopen(flat("=A"), flat("B"))
+    queue.editor("=A").add_knot(1350, 2.2)
+    queue.editor("B").set_state("rejected")
+    lya.export_all(queue, tmp_path / "all.zip")
+    shutil.unpack_archive(tmp_path / "all.zip", folder := tmp_path / "all")
+    (spectrum,), (knots,) = (folder / "spectra").iterdir(), (folder / "knots").iterdir()
+    assert Table.read(spectrum, "KNOTS")["FLUX"].max() == lya.KnotContinuum.load(knots)(1350) == 2.2
+    assert lya.ContinuumLibrary.load(folder / "cos_library.fits").ids == ["=A"]
+    assert Table.read(folder / "objects.csv")["name", "state"].as_array().tolist() == [
+        ("'=A", "edited"),
+        ("B", "rejected"),
+    ]
+    assert lya.FitQueue([], tmp_path / "new").restore((folder / "continuum-fits.json").read_bytes()) == 2

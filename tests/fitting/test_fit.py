@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lyatoolkit.fitting.fit import with_range, without_range
+from lyatoolkit.fitting.ranges import with_range, without_range
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(1, 30), st.integers(1, 9)), max_size=12))

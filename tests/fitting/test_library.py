@@ -36,13 +36,27 @@ def test_dustmaps_is_used_where_the_user_has_it(reopen, monkeypatch):
     np.testing.assert_allclose(*library.continuum)
 
 
-def test_the_blend_runs_from_the_mean_to_the_fit_over_ten_angstroms():
+def test_the_mean_meets_the_fit_without_changing_any_measured_point():
     first, mean = 50, 3 * REST_WAVE**-2.0
-    extended = extend_bluewards(np.where(np.arange(699) < first, np.nan, 1.0), first, mean)
-    scaled = mean / mean[first : first + 13].mean()
-    np.testing.assert_allclose(extended[: first + 1], scaled[: first + 1])
-    assert extended[first + 5] == pytest.approx(0.4 + 0.6 * scaled[first + 5])
-    assert np.all(extended[first + 13 :] == 1)
+    fitted = np.where(np.arange(699) < first, np.nan, 1 + 0.01 * np.arange(699))
+    extended = extend_bluewards(fitted, first, mean)
+    scaled = mean * fitted[first : first + 13].sum() / mean[first : first + 13].sum()
+    np.testing.assert_array_equal(extended[first:], fitted[first:])
+    np.testing.assert_allclose(extended[: first - 12], scaled[: first - 12])
+    assert abs(scaled[first] / fitted[first] - 1) > 0.04
+    assert extended[first - 1] == pytest.approx(fitted[first], rel=0.01)
+
+
+def test_it_counts_what_nobody_has_looked_at_and_names_the_work_that_it_leaves_out(reopen):
+    queue = reopen(
+        flat("A"), flat("B"), flat("C"), flat("gone"), flat("far", 0.3), flat("mock", meta={"simulated": True})
+    )
+    for id in ("A", "gone", "far", "mock"):
+        queue.editor(id).set_state("accepted")
+    with pytest.warns(UserWarning, match=r"2 left out.*far \(does not reach rest 1280 Å\), gone \(not among the"):
+        library = lya.build_library(reopen(flat("A"), flat("B"), flat("C"), flat("far", 0.3)))
+    assert "2 that nobody has looked at" in repr(library)
+    assert "gone (not among the spectra)" in repr(library)
 
 
 def test_it_says_where_it_came_from_also_as_a_part_and_from_a_file(reopen, tmp_path):

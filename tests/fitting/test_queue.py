@@ -55,3 +55,36 @@ def test_its_settings_follow_the_edits(reopen):
     queue.current.add_knot(1350)
     for line in ("blinding: desi_y3", "automatic and edited knots", "painted in 1 object", "a list of 2 spectra"):
         assert line in repr(queue)
+
+
+@pytest.mark.parametrize("verdict", ["accepted", "rejected"])
+def test_no_edit_changes_a_verdict(reopen, verdict):
+    editor = reopen().current
+    editor.set_state(verdict)
+    edits = [("mask", 1400, 1401), ("unmask", 0, None), ("set_redshift", 0.1), ("add_knot", 1350), ("reset",)]
+    for name, *arguments in edits:
+        getattr(editor, name)(*arguments)
+        assert editor.fit.state == verdict
+
+
+def test_undo_and_redo_follow_the_person_across_objects(reopen):
+    queue = reopen()
+    queue.current.set_state("rejected")
+    queue.next().set_note("kept for now")
+    queue.next()
+    assert [(queue.undo().fit.id, queue.position) for _ in range(2)] == [("B", 1), ("A", 0)]
+    assert (queue.undo(), queue.states()) == (None, ["automatic", "automatic"])
+    assert queue.redo().fit.state == "rejected"
+    queue.current.set_note("a new edit")
+    assert (queue.redo(), queue.editor("B").fit.note) == (None, "")
+
+
+def test_a_restore_names_what_it_replaces_or_leaves_it(reopen):
+    queue = reopen()
+    for editor in queue:
+        editor.set_note("older")
+    download = queue.download()
+    queue.editor("B").set_note("newer")
+    assert (queue.restore(download, replace=False), queue.editor("B").fit.note) == (1, "newer")
+    assert (queue.restore(download), queue.editor("B").fit.note) == (2, "older")
+    assert "replaced the fits of B." in queue.store.notices[0]

@@ -55,7 +55,7 @@ def test_a_damaged_file_is_set_aside(reopen, damage):
 def test_a_newer_file_is_left_alone(reopen):
     editor = reopen().current
     editor.set_note("first")
-    newer = editor.fit.text().replace('"version": 1', '"version": 2')
+    newer = editor.fit.text().replace('"version": 2', '"version": 3')
     editor.store.path("A").write_text(newer)
     with pytest.raises(lya.LyaError, match="newer lyatoolkit"):
         reopen()

@@ -1,10 +1,18 @@
 from lyawidgets.controls import Problem
-from lyawidgets.upload import Upload
+from lyawidgets.upload import MAX_UPLOAD_BYTES, Upload
 
 
-def test_files_arrive_in_pieces_stay_in_the_folder_and_never_replace_another(tmp_path):
-    upload = Upload(tmp_path, lambda: None, Problem())
-    for name, content in (("a.txt", b"abcd"), ("a.txt", b"abcd"), ("elsewhere/a.txt", b"efgh")):
-        for start in (0, 2):
-            upload._on_message(upload, {"name": name, "size": 4, "start": start}, [content[start : start + 2]])
-    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"a.txt": b"abcd", "2_a.txt": b"efgh"}
+def test_files_arrive_in_pieces_and_a_refusal_lasts_until_the_next_upload():
+    kept, problem = {}, Problem()
+    upload = Upload(kept.__setitem__, lambda: None, problem)
+
+    def send(op, piece=b"", **message):
+        upload._on_message(upload, {"op": op, "ticket": 1, **message}, [piece])
+
+    send("piece", name="huge.fits", size=MAX_UPLOAD_BYTES + 1, start=0)
+    send("look")
+    assert "huge.fits is over 500 MB" in problem.value
+    send("begin")
+    for start in (0, 2):
+        send("piece", b"abcd"[start : start + 2], name="a.txt", size=4, start=start)
+    assert (kept, problem.value) == ({"a.txt": b"abcd"}, "")

@@ -21,18 +21,19 @@ function smooth({ wave, flux, sigma }, masks, width) {
   const good = Uint8Array.from(sigma, (value) => value > 0);
   for (const [low, high] of masks) good.fill(0, bisect(wave, low), bisect(wave, high));
   const result = { flux: new Float64Array(size).fill(NaN), sigma: new Float64Array(size).fill(NaN) };
-  const half = width >> 1;
+  const largest = 1e4 * quantile(sigma, [0, size], 0.9) || Infinity; // a filler would swamp every later sum
+  // Sums from the blue end, so that any width takes the same time.
+  const [count, total, variance] = [0, 1, 2].map(() => new Float64Array(size + 1));
+  for (let i = 0; i < size; i++) {
+    count[i + 1] = count[i] + good[i];
+    total[i + 1] = total[i] + good[i] * flux[i];
+    variance[i + 1] = variance[i] + good[i] * Math.min(sigma[i], largest) ** 2;
+  }
   for (let i = 0; i < size; i++) {
     if (!good[i]) continue;
-    let count = 0, total = 0, variance = 0;
-    for (let j = Math.max(i - half, 0); j <= Math.min(i + half, size - 1); j++) {
-      if (!good[j]) continue;
-      count++;
-      total += flux[j];
-      variance += sigma[j] ** 2;
-    }
-    result.flux[i] = total / count;
-    result.sigma[i] = Math.sqrt(variance) / count;
+    const from = Math.max(i - (width >> 1), 0), to = Math.min(i + (width >> 1) + 1, size);
+    result.flux[i] = (total[to] - total[from]) / (count[to] - count[from]);
+    result.sigma[i] = Math.sqrt(variance[to] - variance[from]) / (count[to] - count[from]);
   }
   return result;
 }
@@ -49,10 +50,11 @@ function residuals(wave, smoothed, curve, [first, last]) {
   return result;
 }
 
+// Undefined if none of the values is a number.
 function quantile(values, [first, last], share) {
   const picked = [];
   for (let i = first; i < last; i += Math.ceil((last - first) / 2000)) if (Number.isFinite(values[i])) picked.push(values[i]);
-  return picked.sort((a, b) => a - b)[Math.floor(share * (picked.length - 1))] ?? 0;
+  return picked.sort((a, b) => a - b)[Math.floor(share * (picked.length - 1))];
 }
 
 function ticks(low, high, count) {

@@ -1,12 +1,16 @@
 // The line to the kernel. Every request is answered, so silence means that edits are not being saved.
 
 const PATIENCE = 3000; // ms
-const HEARTBEAT = 2000;
+const HEARTBEAT = 1000;
 
 class Link {
-  constructor(model, { onMessage, onChange }) {
+  constructor(model, { onMessage, onChange, onTrouble, mayLook }) {
     this.model = model;
     this.onChange = onChange;
+    this.onTrouble = onTrouble;
+    this.mayLook = mayLook;
+    this.lastBusy = -Infinity;
+    this.lastLook = 0;
     this.prefix = Math.random().toString(36).slice(2); // other views of this editor hear the replies too
     this.count = 0;
     this.waiting = new Map();
@@ -14,6 +18,7 @@ class Link {
     this.listener = (message, buffers = []) => {
       const request = this.waiting.get(message.to);
       this.heard ||= message.kind === "state";
+      if (message.kind === "busy") this.lastBusy = performance.now();
       if (message.kind !== "reply") onMessage(message, buffers);
       if (!request) return;
       this.waiting.delete(message.to);
@@ -37,9 +42,8 @@ class Link {
   ask(op, { id, args = [], buffers = [], edit = false } = {}) {
     const number = ++this.count;
     const ticket = `${this.prefix}-${number}`;
-    this.lastAsked = performance.now();
     return new Promise((resolve) => {
-      this.waiting.set(ticket, { resolve, edit, number, since: this.lastAsked });
+      this.waiting.set(ticket, { resolve, edit, number, since: performance.now() });
       try {
         this.model.send({ op, id, args, ticket }, undefined, buffers);
       } catch {
@@ -49,14 +53,20 @@ class Link {
     });
   }
 
+  // At each ping the kernel also looks for what others have changed.
   tick() {
-    if (!document.hidden && this.waiting.size < 100 && performance.now() - this.lastAsked > HEARTBEAT) this.ask(this.heard ? "ping" : "hello");
+    if (!document.hidden && this.waiting.size < 100 && this.mayLook() && performance.now() - this.lastLook > HEARTBEAT) {
+      this.lastLook = performance.now();
+      this.ask(this.heard ? "ping" : "hello").then(({ error }) => this.onTrouble(error));
+    }
     this.check();
   }
 
+  // A kernel that is at a long job says so each second.
   check() {
-    const oldest = this.waiting.values().next().value;
-    this.silent = Boolean(oldest) && performance.now() - oldest.since > PATIENCE;
+    const oldest = this.waiting.values().next().value, now = performance.now();
+    this.silent = Boolean(oldest) && now - Math.max(oldest.since, this.lastBusy) > PATIENCE;
+    this.busy = Boolean(oldest) && this.lastBusy > oldest.since;
     this.onChange();
   }
 
@@ -67,3 +77,8 @@ class Link {
 }
 
 const doubles = (view) => new Float64Array(view.buffer.slice(view.byteOffset, view.byteOffset + view.byteLength));
+
+function curveFrom(buffers) {
+  const [wave, flux, sigma] = buffers.map(doubles);
+  return { wave, flux, sigma };
+}

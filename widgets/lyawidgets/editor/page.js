@@ -1,241 +1,287 @@
-// The editor's controls. Names, notes and messages only ever enter the page as text.
+// The page as a whole: it sends what the person does to the kernel, and shows what comes back.
 
-const MAX_UPLOAD = 8 * 2 ** 20; // Jupyter closes the connection on a message of 10 MB
-const LAYOUT = `
-<div class="lya-row">
-  <button data-part="previous" title="Previous object (p)" aria-label="Previous object">‹</button>
-  <button data-part="next" title="Next object (n)" aria-label="Next object">›</button>
-  <b data-part="name"></b> <span data-part="simulated" class="lya-pill" hidden>simulated</span>
-  <span data-part="state" class="lya-pill"></span>
-  <label>z <input data-part="z" type="text" inputmode="decimal" size="7" aria-label="Redshift"></label>
-  <label><input data-part="bal" type="checkbox"> BAL</label>
-  <label><input data-part="bl_lac" type="checkbox"> BL Lac</label>
-  <span data-part="status" class="lya-end" role="status"></span>
-  <button data-part="reject" title="Reject and go on (x)">Reject</button>
-  <button data-part="accept" title="Accept and go on (y)" class="lya-primary">Accept</button>
-</div>
-<div data-part="dead" class="lya-banner lya-bad" role="alert" hidden></div>
-<div data-part="problem" class="lya-banner lya-bad" role="alert" hidden><span data-part="problem-text"></span>
-  <button data-part="save">Try again</button><button data-part="keep_mine">Keep mine</button>
-  <button data-part="take_saved">Load theirs</button></div>
-<div data-part="notices" class="lya-banner" hidden></div>
-<div data-part="binder" class="lya-banner" hidden></div>
-<div class="lya-body">
-  <div class="lya-queue"><div data-part="progress"></div><div data-part="queue" role="listbox" aria-label="Objects"></div></div>
-  <div class="lya-work">
-    <div class="lya-row">
-      <span class="lya-group"><button data-mode="knots">Knots</button><button data-mode="zoom">Zoom</button><button
-        data-mode="mask">Mask</button><button data-mode="unmask">Unmask</button><button
-        data-mode="refit">Refit</button><button data-mode="delete_knots">Erase</button></span>
-      <span class="lya-group"><button data-part="undo">Undo</button><button data-part="redo">Redo</button></span>
-      <button data-part="all" title="Show the whole spectrum (w)">Show all</button>
-      <label>Smooth <input data-part="smoothing" type="range" min="1" max="51" step="2"><span data-part="smoothed"></span></label>
-      <label><input data-part="labels" type="checkbox" checked> Lines</label>
-      <button data-part="toggle-help" class="lya-end" aria-label="Help">?</button>
-    </div>
-    <div class="lya-plot">
-      <canvas data-part="canvas" tabindex="0" aria-label="Spectrum and continuum"></canvas>
-      <div data-part="help" class="lya-help" hidden><dl data-part="keys"></dl>
-        <p>Click the plot, then scroll to zoom (Shift: in flux). Drag in the bottom strip to choose a range. Double-click
-        a knot to snap it to the median. Labels: purple, the quasar's emission; red, the Milky Way's absorption; green, airglow.
-        Around 1216 Å the continuum should pass above the Milky Way's trough and its wings.</p></div>
-      <div data-part="message" class="lya-message" role="alert" hidden></div>
-    </div>
-    <div class="lya-row lya-quiet"><span data-part="hint"></span><span data-part="readout" class="lya-end"></span></div>
-  </div>
-</div>
-<div class="lya-row">
-  <input data-part="note" type="text" maxlength="10000" placeholder="Note on this object" class="lya-grow">
-  <span class="lya-group"><button data-part="reset" title="Back to the first guess">Reset</button><button
-    data-part="export_fits" title="Download flux, error, mask and continuum">FITS</button><button
-    data-part="export_knots" title="Download a linetools knots file">Knots out</button><button
-    data-part="import_knots" title="Use a linetools knots file">Knots in</button></span>
-  <span class="lya-group"><button data-part="download">Download all fits</button><button data-part="restore">Restore</button></span>
-</div>`;
-
-function element(tag, properties) { return Object.assign(document.createElement(tag), properties); }
+// What can be shown or hidden: [label, key, meaning].
+const LAYERS = {
+  guess: ["Guess", "c", "the first guess"],
+  stored: ["File", "v", "the file's own continuum"],
+  lycan: ["LyCAN", "l", "LyCAN's prediction and band"],
+  labels: ["Lines", "L", "the lines' names"],
+  curve: ["Fit", "h", "the fit and its knots"],
+};
+const IDLE = 150; // ms without a request, after which the kernel may work ahead
 
 class Page {
   constructor(model, root) {
+    const preferences = recallPreferences();
     this.root = root;
     root.innerHTML = LAYOUT;
+    this.parts = Object.fromEntries([...root.querySelectorAll("[data-part]")].map((node) => [node.dataset.part, node]));
     this.plot = new Plot(this.part("canvas"));
-    this.gestures = new Gestures(this);
-    this.link = new Link(model, { onMessage: (...received) => this.receive(...received), onChange: () => this.showStatus() });
+    this.plot.shown = { labels: true, ...preferences.shown, curve: true };
+    this.mouse = new Mouse(this);
+    this.tour = new Tour(this);
+    this.list = new ObjectList(this, preferences.order);
+    this.fields = new Fields(this);
+    this.files = new Files(this);
     this.wire();
-    this.setMode("knots");
-    this.setSmoothing(this.plot.smoothing);
+    this.keys = new Keys(this);
+    this.link = new Link(model, {
+      onMessage: (...received) => this.receive(...received),
+      onChange: () => this.showStatus(),
+      onTrouble: (error) => this.say(error),
+      mayLook: () => !this.mouse.drag, // taking up another editor's work would move knots under the pointer
+    });
+    this.setTool("knots");
+    this.setSmoothing(preferences.smoothing ?? AUTOMATIC);
+    this.showLayers();
     this.request("hello");
+    this.watch();
   }
 
-  part(name) { return this.root.querySelector(`[data-part="${name}"]`); }
+  part(name) { return this.parts[name]; }
+  get canEdit() { return this.plot.ready && !this.link.silent; }
+  get isFull() { return this.root.hasAttribute("popover"); }
 
   wire() {
-    const on = (name, event, action) => this.part(name).addEventListener(event, ({ target }) => action(target));
-    for (const op of ["undo", "redo", "reset", "save", "keep_mine", "take_saved"]) on(op, "click", () => this.edit(op));
-    for (const op of ["previous", "next"]) on(op, "click", () => this.request(op));
-    for (const op of ["download", "export_fits", "export_knots"]) on(op, "click", () => this.download(op));
-    for (const op of ["restore", "import_knots"]) on(op, "click", () => this.upload(op));
-    for (const button of this.root.querySelectorAll("[data-mode]")) button.onclick = () => this.setMode(button.dataset.mode);
-    on("accept", "click", () => this.decide("accepted"));
-    on("reject", "click", () => this.decide("rejected"));
-    on("all", "click", () => this.plot.showAll());
-    on("toggle-help", "click", () => this.toggleHelp());
-    on("help", "click", () => this.toggleHelp());
-    on("smoothing", "input", (input) => this.setSmoothing(+input.value));
-    on("labels", "change", (input) => ((this.plot.labels = input.checked), this.plot.redraw()));
-    on("bal", "change", (input) => this.edit("set_flags", input.checked, null));
-    on("bl_lac", "change", (input) => this.edit("set_flags", null, input.checked));
-    on("note", "input", (input) => this.edit("set_note", input.value));
-    on("z", "change", (input) => this.setRedshift(input.value.trim().replace(",", ".")));
-    for (const [names, meaning] of this.gestures.keys) {
-      this.part("keys").append(element("dt", { textContent: names.replaceAll(" ", ", ") }), element("dd", { textContent: meaning }));
-    }
+    const on = (name, action, event = "click") => this.part(name).addEventListener(event, action);
+    for (const op of ["reset", "save", "keep_mine", "take_saved"]) on(op, () => this.edit(op));
+    for (const op of ["undo", "redo"]) on(op, () => this.step(op));
+    for (const op of ["export_fits", "export_knots"]) on(op, () => this.files.download(op, this.plot.spectrum.id));
+    // The second half of a double click would judge the next object unseen.
+    on("accept", ({ detail }) => detail > 1 || this.decide("accepted"));
+    on("reject", ({ detail }) => detail > 1 || this.decide("rejected"));
+    on("state", () => this.withdraw());
+    on("previous", () => this.list.step(-1));
+    on("next", () => this.list.step(1));
+    on("undecided", () => this.list.nextUndecided());
+    on("doubt", () => this.tour.nextDoubt());
+    on("download", () => this.files.download("download"));
+    on("export_all", () => this.files.exportAll());
+    on("import_knots", () => this.files.importKnots());
+    on("restore", () => this.files.choose((file) => this.files.restore(file)));
+    on("full", () => this.toggleFull());
+    on("toggle-help", () => this.toggleHelp());
+    on("help", () => this.toggleHelp());
+    on("dismiss", () => ((this.dismissed = this.state.notices), this.showNotices()));
+    on("smoothing", ({ target }) => this.setSmoothing(+target.value), "input");
+    on("bal", ({ target }) => this.edit("set_flags", target.checked, null), "change");
+    on("bl_lac", ({ target }) => this.edit("set_flags", null, target.checked), "change");
+    const button = (name, textContent, title, onclick) => element("button", { name, textContent, title, onclick });
+    this.part("tools").append(...Object.entries(TOOLS).map(([name, [label, hint]], index) => button(name, label, `${hint} (${index + 1})`, () => this.setTool(name))));
+    this.part("layers").append(...Object.entries(LAYERS).map(([name, [label, key, meaning]]) => button(name, label, `Show ${meaning} (${key})`, () => this.toggleLayer(name))));
+  }
 
-    // JupyterLab only respects this attribute on the element that has the focus.
-    this.root.addEventListener("focusin", ({ target }) => target.setAttribute("data-lm-suppress-shortcuts", "true"));
-    this.root.addEventListener("keydown", (event) => {
-      event.stopPropagation();
-      if (event.target.type !== "text") this.gestures.key(event);
-      else if (event.key === "Enter") this.plot.canvas.focus({ preventScroll: true });
-    });
-    this.resizing = new ResizeObserver(() => this.plot.redraw());
-    this.resizing.observe(this.plot.canvas);
+  watch() {
+    const resizing = new ResizeObserver(() => this.plot.redraw());
+    resizing.observe(this.plot.canvas);
+    // JupyterLab's new colours come some time after it names a new theme, so the colour itself is watched.
+    const timer = setInterval(() => {
+      if (getComputedStyle(this.plot.canvas).color !== this.plot.pen.ink) this.plot.redraw();
+      this.workAhead();
+    }, IDLE);
+    this.close = () => (resizing.disconnect(), clearInterval(timer), this.link.close());
+  }
+
+  // While the person looks, the kernel finds what they will want next, one small job at a time.
+  async workAhead() {
+    const { plot, list } = this;
+    if (!plot.ready || this.mouse.drag || this.link.waiting.size || performance.now() - this.lastRequest < IDLE) return;
+    const missing = Object.keys(OVERLAYS).find((name) => plot.shown[name] && !plot.overlays[name]);
+    const next = list.afterVerdict()[0]?.id;
+    if (missing) await this.fetchOverlay(missing);
+    else if (!plot.doubts) await this.findDoubts();
+    else if (next && next !== this.prepared) await this.link.ask("prepare", { id: (this.prepared = next) });
+    else if (list.unranked) await this.link.ask("rank", { args: [false] });
+    else return;
+    if (!this.link.silent) this.workAhead();
+  }
+
+  async findDoubts() {
+    const { plot } = this, { band } = plot;
+    const { places = [] } = await this.link.ask("doubts", { id: plot.spectrum.id });
+    if (plot.band === band) plot.doubts = places;
+    plot.redraw();
+    return places;
+  }
+
+  async fetchOverlay(name) {
+    const { overlays, spectrum } = this.plot;
+    overlays[name] = {};
+    const { buffers, error } = await this.link.ask("overlay", { id: spectrum.id, args: [name] });
+    overlays[name] = error ? { error } : curveFrom(buffers ?? []);
+    this.showLayers();
+    return error;
   }
 
   async request(op, options = {}) {
-    const reply = await this.link.ask(op, { id: this.plot.spectrum?.id, ...options });
-    if (reply.error !== this.state?.fit?.problem) this.say(reply.error || reply.notice);
+    this.lastRequest = performance.now();
+    const reply = await this.link.ask(op, options);
+    if (reply.error !== this.plot.fit?.problem) this.say(reply.error);
     return reply;
   }
 
   async edit(op, ...args) {
-    if (this.link.silent || !this.plot.ready) return { error: true };
-    const reply = await this.request(op, { args, edit: true });
-    if (reply.error) this.link.ask("hello"); // takes back what was drawn ahead of the kernel
+    if (!this.canEdit) return { error: "Editing is paused." };
+    const reply = await this.request(op, { id: this.plot.spectrum.id, args, edit: true });
+    if (reply.error) await this.link.ask("hello"); // takes back what was drawn ahead of the kernel
+    if (!this.link.pendingEdits && !this.mouse.drag) this.plot.select(this.plot.selected);
     return reply;
   }
 
+  // A verdict is for the object on screen, so none is taken while another object is on its way.
   async decide(state) {
-    if (!(await this.edit("set_state", state)).error) this.request("next");
+    if (this.deciding || this.list.heading) return;
+    this.deciding = true;
+    const { spectrum } = this.plot;
+    if ((await this.fields.settle()) && this.plot.spectrum === spectrum) {
+      const [next, words] = this.list.afterVerdict();
+      const { error } = await this.edit("decide", state, next?.id ?? null);
+      if (!error) this.say(words);
+      await new Promise(requestAnimationFrame);
+    }
+    this.deciding = false;
   }
 
-  setRedshift(typed) {
-    if (Number.isFinite(+typed)) this.edit("set_redshift", typed ? +typed : null);
-    else this.say(`"${typed}" is not a redshift.`);
+  withdraw() {
+    const { state, automatic, masks } = this.plot.fit;
+    if (["accepted", "rejected"].includes(state)) this.edit("set_state", automatic && !masks.length ? "automatic" : "edited");
   }
 
-  setMode(mode) {
-    this.gestures.mode = mode;
-    this.part("hint").textContent = MODES[mode];
-    for (const button of this.root.querySelectorAll("[data-mode]")) button.ariaPressed = button.dataset.mode === mode;
+  async step(op) {
+    if (!this.canEdit) return;
+    const { id } = this.plot.spectrum, { error } = await this.request(op, { edit: true });
+    if (!error && this.plot.spectrum?.id !== id) this.say(`Back at ${this.plot.spectrum?.name}, to ${op} the last change there.`);
+    this.plot.select(this.plot.selected);
   }
+
+  setTool(tool) {
+    this.mouse.tool = tool;
+    for (const button of this.part("tools").children) button.setAttribute("aria-pressed", button.name === tool);
+    this.hint();
+  }
+
+  hint(words = TOOLS[this.mouse.tool][1]) { this.part("hint").textContent = this.part("hint").title = words; }
 
   setSmoothing(width) {
-    this.part("smoothing").value = this.plot.smoothing = clamp(width, 1, 51);
-    this.part("smoothed").textContent = `${this.plot.smoothing} px`;
+    this.part("smoothing").value = this.plot.smoothing = clamp(width, AUTOMATIC, 51);
+    this.part("smoothed").textContent = width === AUTOMATIC ? "auto" : `${this.plot.smoothing} px`;
+    keepPreference("smoothing", this.plot.smoothing);
+    this.plot.redraw();
+  }
+
+  async toggleLayer(name) {
+    const { shown, overlays } = this.plot;
+    shown[name] = !shown[name];
+    keepPreference("shown", { ...shown, lycan: false }); // loading the network takes seconds, so it is asked for anew
+    this.showLayers();
+    if (shown[name] && name in OVERLAYS) this.say(overlays[name] ? overlays[name].error : await this.fetchOverlay(name));
+  }
+
+  // An overlay's button has its colour, and is struck through if this object has none.
+  showLayers() {
+    for (const button of this.part("layers").children) {
+      const error = this.plot.shown[button.name] && this.plot.overlays[button.name]?.error;
+      button.setAttribute("aria-pressed", Boolean(this.plot.shown[button.name]));
+      button.style.setProperty("--blue", OVERLAYS[button.name]?.[0] ?? BLUE);
+      button.classList.toggle("lya-lacking", Boolean(error));
+    }
     this.plot.redraw();
   }
 
   toggleHelp() { this.part("help").hidden = !this.part("help").hidden; }
 
-  async toggleGuess() {
-    const { buffers } = this.plot.guess ? {} : await this.request("first_guess");
-    this.plot.guess = buffers?.length ? { wave: doubles(buffers[0]), flux: doubles(buffers[1]) } : null;
-    this.plot.redraw();
+  // A popover is drawn above everything, whatever JupyterLab's cells clip.
+  toggleFull() {
+    this.root.popover = this.isFull ? null : "manual";
+    if (this.isFull) this.root.showPopover();
+    this.part("full").setAttribute("aria-pressed", this.isFull);
+    this.keys.take();
   }
 
-  async download(op) {
-    const { name, buffers } = await this.request(op);
-    if (!name) return;
-    const href = URL.createObjectURL(new Blob(buffers));
-    element("a", { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    if (op === "download") this.request("downloaded");
-  }
-
-  upload(op) {
-    const input = element("input", { type: "file" });
-    input.onchange = async () => {
-      const [file] = input.files;
-      if (file.size > MAX_UPLOAD) this.say(`${file.name} is over 8 MB. Copy it to the server and use FitQueue.restore().`);
-      else this.request(op, { buffers: [await file.arrayBuffer()], edit: true });
-    };
-    input.click();
-  }
+  reveal() { if (!this.isFull) this.root.scrollIntoView({ block: "nearest" }); }
 
   say(words) {
     if (!words) return;
     Object.assign(this.part("message"), { textContent: words, hidden: false });
     clearTimeout(this.saying);
-    if (this.state?.fit) this.saying = setTimeout(() => (this.part("message").hidden = true), 8000);
+    this.saying = setTimeout(() => (this.part("message").hidden = true), 3000 + 50 * words.length);
   }
 
   receive(message, buffers) {
-    const [wave, flux, sigma] = buffers.map(doubles);
+    const { plot } = this;
     if (message.kind === "spectrum") {
-      if (message.id !== this.plot.spectrum?.id) this.part("message").hidden = this.fresh = true;
-      this.gestures.drag = null;
-      this.plot.setSpectrum({ ...message, wave, flux, sigma });
-      this.part("name").textContent = message.name;
-      this.part("simulated").hidden = !message.simulated;
-      return;
+      const [wave, flux, sigma] = buffers.map(doubles);
+      this.isNewObject = message.id !== plot.spectrum?.id;
+      // After an error, or when another tab opens, the same pixels come again and the view stays.
+      this.isNewSpectrum = this.isNewObject || wave.length !== plot.spectrum.wave.length;
+      this.mouse.drag = plot.range = null;
+      plot.setSpectrum({ ...message, wave, flux, sigma });
+    } else if (message.kind === "state" && (plot.spectrum || !message.fit)) {
+      this.state = message;
+      if (message.fit) this.takeFit(message.fit, buffers);
+      else plot.clear();
+      this.showState(message);
+      this.isNewObject = this.isNewSpectrum = false;
     }
-    this.state = message;
-    this.showQueue(message);
-    this.plot.setFit(message.fit, { wave, flux, sigma });
-    // A drag that began before this update goes on with the same knot.
-    const { drag } = this.gestures;
-    if (drag?.kind === "knot" && (drag.knot = message.fit?.knots.findIndex(([w]) => w === drag.from) ?? -1) < 0) this.gestures.drag = null;
-    if (message.fit) this.showFit(message.fit);
+  }
+
+  takeFit(fit, buffers) {
+    const { plot } = this, before = plot.fit;
+    plot.fit = fit;
+    if (buffers.length) plot.setCurve(curveFrom(buffers));
+    if (this.isNewSpectrum) this.tour.resume();
+    const basis = (fit) => JSON.stringify([fit?.z, fit?.masks, fit?.airglow]);
+    if (basis(fit) !== basis(before)) plot.overlays = {};
+    if (fit.problem && !before?.problem) this.reveal();
+    this.showLayers();
+  }
+
+  showState({ fit, objects, undo, redo, why_none: whyNone }) {
+    const show = (name, textContent) => Object.assign(this.part(name), { textContent, hidden: !textContent });
+    const { spectrum } = this.plot;
+    if (this.isNewObject) this.part("message").hidden = true;
+    if (!fit && this.root.contains(document.activeElement) && !document.activeElement.matches("[data-always]")) this.keys.take();
+    for (const control of this.root.querySelectorAll(":is(button, input, select):not([data-always])")) control.disabled = !fit;
+    for (const name of ["previous", "next", "undecided"]) this.part(name).disabled = !objects.length;
+    [this.part("undo").disabled, this.part("redo").disabled] = [!undo, !redo];
+    show("name", spectrum?.name).title = spectrum?.name ?? "";
+    show("state", fit?.state).className = `lya-pill lya-${fit?.state}`;
+    show("empty", whyNone && (objects.length ? whyNone : `${whyNone} Upload some, or widen the cuts.`));
+    show("advice", [fit?.look_again && `${fit.look_again} Look again, and give a verdict.`, fit?.left_out && `It stays out of the library: ${fit.left_out}.`].filter(Boolean).join(" "));
+    this.part("simulated").hidden = !spectrum?.simulated;
+    for (const flag of ["bal", "bl_lac"]) this.part(flag).checked = Boolean(fit?.[flag]);
+    this.part("problem").hidden = !fit?.problem;
+    this.part("problem-text").textContent = `Not saved. ${fit?.problem}${fit?.conflict ? " Whichever you choose, the other is kept in the set-aside folder." : ""}`;
+    this.part("save").hidden = fit?.conflict;
+    this.part("keep_mine").hidden = this.part("take_saved").hidden = !fit?.conflict;
+    this.fields.show(this.isNewObject || !fit);
+    this.list.update(objects, spectrum?.id ?? null);
+    this.showNotices();
     this.showStatus();
   }
 
-  showFit(fit) {
-    Object.assign(this.part("state"), { textContent: fit.state, className: `lya-pill lya-${fit.state}` });
-    for (const flag of ["bal", "bl_lac"]) this.part(flag).checked = fit[flag];
-    for (const step of ["undo", "redo"]) this.part(step).disabled = !fit[step];
-    for (const field of ["z", "note"]) {
-      if (this.fresh || document.activeElement !== this.part(field)) this.part(field).value = fit[field] ?? "";
-    }
-    this.fresh = false;
-    this.part("problem").hidden = !fit.problem;
-    this.part("problem-text").textContent = `Not saved. ${fit.problem}${fit.conflict ? " Whichever you choose, the other is kept in the set-aside folder." : ""}`;
-    this.part("save").hidden = fit.conflict;
-    this.part("keep_mine").hidden = this.part("take_saved").hidden = !fit.conflict;
-  }
-
-  showQueue({ queue, position, notices, not_downloaded: behind }) {
-    const list = this.part("queue"), key = JSON.stringify([queue, position]);
-    if (key !== this.queueKey) {
-      this.queueKey = key;
-      list.replaceChildren(...queue.map(([name, state], index) => element("div", {
-        textContent: name, title: `${name}: ${state}`, className: `lya-${state}`, role: "option", ariaSelected: index === position,
-        onclick: () => this.request("go_to", { args: [index] }),
-      })));
-      const top = list.children[position]?.offsetTop ?? 0;
-      list.scrollTop = clamp(list.scrollTop, top + 50 - list.clientHeight, top - 25);
-    }
-    const decided = queue.filter(([, state]) => ["accepted", "rejected"].includes(state)).length;
-    this.part("progress").textContent = `${decided} of ${queue.length} decided`;
-    Object.assign(this.part("notices"), { textContent: notices.join("\n"), hidden: !notices.length });
+  showNotices() {
+    const { notices, not_downloaded: behind } = this.state, fresh = notices.filter((notice) => !this.dismissed?.includes(notice));
+    this.part("notices").hidden = !fresh.length;
+    this.part("notices-text").textContent = fresh.join("\n");
     const advice = behind ? `${behind} ${behind > 1 ? "objects have" : "object has"} edits that you have not downloaded.` : "Nothing is waiting to be downloaded.";
     Object.assign(this.part("binder"), { textContent: `Binder's disk is temporary: fits last only until this server stops. ${advice}`, hidden: behind === null });
     this.part("binder").classList.toggle("lya-calm", !behind);
   }
 
   showStatus() {
-    const { silent, pendingEdits } = this.link, { unsaved = [], fit, folder = "" } = this.state ?? {};
+    const { silent, busy, pendingEdits } = this.link, { unsaved = [], fit, folder = "" } = this.state ?? {};
     const lost = pendingEdits ? "Your last edit has not been saved yet." : "Every earlier edit is saved.";
     const dead = `The kernel is not answering, so editing is paused. ${unsaved.length ? "" : lost} If it was restarted, run the notebook again.`;
-    let status = fit?.stored ? "Saved" : "No edits";
+    let status = fit?.stored ? "Saved" : fit ? "No edits" : "";
+    if (busy) status = "Working…";
     if (pendingEdits) status = "Saving…";
     if (unsaved.length) status = `Not saved: ${unsaved.join(", ")}`;
     if (silent) status = "No kernel";
     if (status + dead === this.statusKey) return;
     this.statusKey = status + dead;
     Object.assign(this.part("dead"), { hidden: !silent, textContent: dead });
-    Object.assign(this.part("status"), { textContent: status, title: folder });
+    Object.assign(this.part("status"), { textContent: status, title: `${status} (${folder})` });
     this.part("status").classList.toggle("lya-alarm", silent || unsaved.length > 0);
     this.root.classList.toggle("lya-silent", silent);
     this.part("note").readOnly = this.part("z").readOnly = silent;
@@ -244,10 +290,8 @@ class Page {
 
 export default {
   render({ model, el }) {
+    el.classList.add("lya-editor-place");
     const page = new Page(model, el.appendChild(element("div", { className: "lya-editor tex2jax_ignore mathjax_ignore" })));
-    return () => {
-      page.link.close();
-      page.resizing.disconnect();
-    };
+    return () => page.close();
   },
 };

@@ -1,45 +1,31 @@
 // The canvas: spectrum and knots, residuals with their histogram, and the overview strip.
 
-const HEIGHT = 590;
 const MAX_PULL = 4.5;
-const BLUE = "#1f86c9", RED = "#d55e00", GREEN = "#009e73", ORANGE = "#e69f00", PURPLE = "#a05eb5";
-
-// A rectangle of the canvas with the ranges that it shows.
-class Panel {
-  constructor(left, top, right, bottom, xRange, yRange) {
-    Object.assign(this, { left, top, right, bottom, xRange, yRange, width: right - left, height: bottom - top });
-  }
-  x(wave) { return this.left + ((wave - this.xRange[0]) / (this.xRange[1] - this.xRange[0])) * this.width; }
-  y(flux) { return clamp(this.bottom - ((flux - this.yRange[0]) / (this.yRange[1] - this.yRange[0])) * this.height, -1e4, 1e4); }
-  wave(x) { return this.xRange[0] + ((x - this.left) / this.width) * (this.xRange[1] - this.xRange[0]); }
-  flux(y) { return this.yRange[0] + ((this.bottom - y) / this.height) * (this.yRange[1] - this.yRange[0]); }
-  holds({ x, y }) { return x >= this.left && x <= this.right && y >= this.top && y <= this.bottom; }
-}
+const AUTOMATIC = -1; // the smoothing that follows the zoom
+const OVERLAYS = { guess: [GREEN, [5, 4]], stored: [PINK, []], lycan: [PURPLE, []] }; // colour and dashes
 
 class Plot {
   constructor(canvas) {
-    Object.assign(this, { canvas, context: canvas.getContext("2d"), smoothing: 7, labels: true, yRange: null });
-    canvas.style.height = `${HEIGHT}px`;
+    Object.assign(this, { canvas, pen: new Pen(canvas), backPen: new Pen(element("canvas")), smoothing: AUTOMATIC, shown: {} });
+    this.clear();
   }
 
   get ready() { return Boolean(this.spectrum && this.fit); }
   get extent() { return [this.spectrum.wave[0], this.spectrum.wave.at(-1)]; }
 
-  setSpectrum(spectrum) {
-    const same = this.spectrum?.id === spectrum.id;
-    Object.assign(this, { spectrum, fit: null, smoothedFor: null, guess: null });
-    this.raw = spectrum.flux.map((flux, i) => (spectrum.sigma[i] > 0 ? flux : NaN));
-    if (!same) this.showAll();
-  }
-
-  setFit(fit, curve) {
-    Object.assign(this, { fit, curve, band: curve });
+  clear() {
+    Object.assign(this, { spectrum: null, fit: null, overlays: {}, doubts: null, doubt: null, selected: [], shift: null });
     this.redraw();
   }
 
-  showAll() {
-    this.yRange = null;
-    this.setRange(...this.extent);
+  setSpectrum(spectrum) {
+    this.clear();
+    Object.assign(this, { spectrum, smoothedFor: null, backdropFor: null, wholeY: null, automaticY: null });
+    this.raw = spectrum.flux.map((flux, i) => (spectrum.sigma[i] > 0 ? flux : NaN));
+  }
+
+  setCurve(curve) {
+    Object.assign(this, { curve, band: curve, doubts: null });
   }
 
   setRange(low, high) {
@@ -60,10 +46,16 @@ class Plot {
     this.redraw();
   }
 
+  // Knots are known by their wavelengths.
+  select(waves) {
+    this.selected = (this.fit?.knots ?? []).map(([wave]) => wave).filter((wave) => waves.includes(wave));
+    this.redraw();
+  }
+
   knotAt({ x, y }) {
     const distances = this.fit.knots.map(([wave, flux]) => Math.hypot(this.main.x(wave) - x, this.main.y(flux) - y));
     const nearest = Math.min(...distances);
-    return nearest < 9 ? distances.indexOf(nearest) : null;
+    return nearest < 9 && this.shown.curve ? this.fit.knots[distances.indexOf(nearest)][0] : null;
   }
 
   redraw() {
@@ -74,205 +66,159 @@ class Plot {
   }
 
   draw() {
-    const { canvas, context: c } = this;
-    const width = canvas.clientWidth, scale = devicePixelRatio;
-    [canvas.width, canvas.height] = [width * scale, HEIGHT * scale];
-    if (!this.ready || width < 200) return;
-    c.scale(scale, scale);
-    this.ink = getComputedStyle(canvas).color;
-    c.font = "11px system-ui, sans-serif";
+    const { canvas, pen } = this, { clientWidth: width, clientHeight: height } = canvas;
+    if (width < 200 || height < 120) return; // hidden, as while the theme changes
+    pen.begin(width, height, getComputedStyle(canvas).color);
+    if (!this.ready) return;
+    this.arrange(width, height);
 
-    const key = JSON.stringify([this.smoothing, this.fit.masks]);
-    if (key !== this.smoothedFor) [this.smoothed, this.smoothedFor] = [smooth(this.spectrum, this.fit.masks, this.smoothing), key];
-    this.pixels = visibleRange(this.spectrum.wave, this.xRange);
-    // The limits hold still between zooms, so that the plot does not jump under a knot.
-    this.automaticY ??= this.fluxLimits(this.xRange);
-    const [left, right] = [58, width - 62];
-    this.main = new Panel(left, 36, right, 392, this.xRange, this.yRange ?? this.automaticY);
-    this.lower = new Panel(left, 398, right, 498, this.xRange, [-MAX_PULL, MAX_PULL]);
-    this.overview = new Panel(left, 542, right, HEIGHT - 2, this.extent, this.fluxLimits(this.extent));
-    this.within(this.main, (panel) => this.drawSpectrum(panel));
-    this.drawResiduals(this.lower);
-    this.within(this.overview, (panel) => this.drawOverview(panel));
-    this.drawAxes();
+    // An edit changes only what is drawn with the backdrop.
+    const key = JSON.stringify([width, height, devicePixelRatio, pen.ink, this.xRange, this.main.yRange, this.smoothedFor, this.shown.labels, this.fit.z]);
+    if (key !== this.backdropFor) {
+      this.backPen.begin(width, height, pen.ink);
+      this.drawBackdrop(this.backPen);
+      this.backdropFor = key;
+    }
+    // The data lie over the knots, so as not to be hidden. The curve comes again, thinly, to show through noise.
+    pen.within(this.main, (frame) => this.drawFit(pen, frame));
+    pen.context.drawImage(this.backPen.canvas, 0, 0, width, height);
+    if (this.shown.curve) pen.within(this.main, (frame) => pen.line(frame, this.curve, BLUE, 0.7));
+    this.drawResiduals(pen, this.lower);
+    pen.within(this.overview, (frame) => this.drawOverview(pen, frame));
     canvas.dispatchEvent(new CustomEvent("drawn", { detail: this }));
   }
 
+  arrange(width, height) {
+    const [left, right] = [56, width - 52];
+    this.pixels = visibleRange(this.spectrum.wave, this.xRange);
+    const perColumn = (this.pixels[1] - this.pixels[0]) / (right - left);
+    const smoothing = this.smoothing === AUTOMATIC ? Math.round(2 * perColumn) | 1 : this.smoothing;
+    const masks = [...this.fit.masks, ...this.fit.airglow], key = JSON.stringify([smoothing, masks]);
+    if (key !== this.smoothedFor) [this.smoothed, this.smoothedFor] = [smooth(this.spectrum, masks, smoothing), key];
+    // The limits hold still between zooms, so that the plot does not jump under a knot.
+    this.automaticY ??= this.fluxLimits(this.xRange);
+    this.wholeY ??= this.fluxLimits(this.extent);
+
+    const overviewTop = height - clamp(Math.round(0.08 * height), 26, 56), lowerBottom = overviewTop - 22;
+    const lowerTop = lowerBottom - Math.round(0.17 * height);
+    this.main = new Frame(left, 20, right, lowerTop - 5, this.xRange, this.yRange ?? this.automaticY);
+    this.lower = new Frame(left, lowerTop, right, lowerBottom, this.xRange, [-MAX_PULL, MAX_PULL]);
+    this.overview = new Frame(left, overviewTop, right, height - 2, this.extent, this.wholeY);
+  }
+
+  // The curve, and the bulk of the flux around it. Deep lines may run out of the frame.
   fluxLimits(range) {
-    const curve = quantile(this.curve.flux, visibleRange(this.curve.wave, range), 1);
-    const top = 1.18 * Math.max(curve, quantile(this.smoothed.flux, visibleRange(this.spectrum.wave, range), 0.97)) || 1;
-    return [-0.06 * Math.abs(top), Math.abs(top)];
+    const points = visibleRange(this.curve.wave, range), pixels = visibleRange(this.spectrum.wave, range);
+    const low = Math.min(quantile(this.curve.flux, points, 0), quantile(this.smoothed.flux, pixels, 0.1) ?? Infinity);
+    const high = Math.max(quantile(this.curve.flux, points, 1), quantile(this.smoothed.flux, pixels, 0.99) ?? -Infinity);
+    const margin = Math.max(3 * (quantile(this.smoothed.sigma, pixels, 0.5) ?? 0), 0.15 * (high - low), 0.12 * Math.abs(low)) || 1;
+    return [Math.max(low - 1.5 * margin, Math.min(low, 0) - 0.6 * margin), high + margin];
   }
 
-  within(panel, paint) {
-    const c = this.context;
-    c.save();
-    c.beginPath();
-    c.rect(panel.left, panel.top, panel.width, panel.height);
-    c.clip();
-    paint(panel);
-    c.restore();
-    this.stroke(this.ink, 0.35, 1, () => c.rect(panel.left + 0.5, panel.top + 0.5, panel.width, panel.height));
-  }
-
-  stroke(colour, alpha, lineWidth, path, dash = []) {
-    const c = this.context;
-    Object.assign(c, { strokeStyle: colour, globalAlpha: alpha, lineWidth, lineJoin: "bevel" });
-    c.setLineDash(dash);
-    c.beginPath();
-    path();
-    c.stroke();
-    c.globalAlpha = 1;
-  }
-
-  rule(x0, y0, x1, y1, colour, alpha, dash) {
-    this.stroke(colour, alpha, 1, () => (this.context.moveTo(x0, y0), this.context.lineTo(x1, y1)), dash);
-  }
-
-  shade(panel, low, high, colour, alpha) {
-    Object.assign(this.context, { fillStyle: colour, globalAlpha: alpha });
-    this.context.fillRect(panel.x(low), panel.top, panel.x(high) - panel.x(low), panel.height);
-    this.context.globalAlpha = 1;
-  }
-
-  text(words, x, y, align = "center", colour = this.ink, angle = 0) {
-    const c = this.context;
-    c.save();
-    Object.assign(c, { fillStyle: colour, textAlign: align, textBaseline: "middle", globalAlpha: 0.85 });
-    c.translate(x, y);
-    c.rotate(angle);
-    c.fillText(words, 0, 0);
-    c.restore();
-  }
-
-  // Each pixel as a step where there is room; else each screen column's least and greatest value.
-  trace(panel, values, [first, last], colour, alpha) {
-    const c = this.context, wave = this.spectrum.wave;
-    if (last - first < 1.5 * panel.width) {
-      return this.stroke(colour, alpha, 1, () => {
-        for (let i = first; i < last; i++) {
-          if (Number.isNaN(values[i])) continue;
-          const half = Math.min(wave[i] - (wave[i - 1] ?? -Infinity), (wave[i + 1] ?? Infinity) - wave[i]) / 2;
-          const joined = i > first && !Number.isNaN(values[i - 1]) && wave[i] - wave[i - 1] < 3 * half;
-          c[joined ? "lineTo" : "moveTo"](panel.x(wave[i] - half), panel.y(values[i]));
-          c.lineTo(panel.x(wave[i] + half), panel.y(values[i]));
-        }
-      });
-    }
-    Object.assign(c, { fillStyle: colour, globalAlpha: alpha });
-    for (let x = panel.left, i = first; x < panel.right; x++) {
-      let low = Infinity, high = -Infinity;
-      const end = panel.wave(x + 1), start = i;
-      while (i < last && wave[i] < end) i++;
-      for (let j = Math.max(start - 1, 0); j < i && i > start; j++) {
-        if (values[j] < low) low = values[j];
-        if (values[j] > high) high = values[j];
-      }
-      if (low <= high) c.fillRect(x, panel.y(high), 1, Math.max(panel.y(low) - panel.y(high), 1));
-    }
-    c.globalAlpha = 1;
-  }
-
-  line(panel, { wave, flux }, colour, lineWidth, dash) {
-    const [first, last] = visibleRange(wave, panel.xRange);
-    this.stroke(colour, 1, lineWidth, () => {
-      for (let i = first; i < last; i++) this.context.lineTo(panel.x(wave[i]), panel.y(flux[i]));
-    }, dash);
-  }
-
-  drawSpectrum(panel) {
-    const c = this.context;
-    for (const [low, high] of this.fit.masks) this.shade(panel, low, high, RED, 0.16);
-    if (this.labels) this.drawLabels(panel);
-    this.rule(panel.left, panel.y(0), panel.right, panel.y(0), this.ink, 0.25);
-    this.trace(panel, this.raw, this.pixels, this.ink, 0.16);
-    this.trace(panel, this.smoothed.sigma, this.pixels, ORANGE, 0.7);
-    this.trace(panel, this.smoothed.flux, this.pixels, this.ink, 0.6);
-
-    const { wave, flux, sigma } = this.band;
-    const [first, last] = visibleRange(wave, this.xRange);
-    Object.assign(c, { fillStyle: BLUE, globalAlpha: this.curve === this.band ? 0.3 : 0 });
-    c.beginPath();
-    for (let i = first; i < last; i++) c.lineTo(panel.x(wave[i]), panel.y(flux[i] + sigma[i]));
-    for (let i = last - 1; i >= first; i--) c.lineTo(panel.x(wave[i]), panel.y(flux[i] - sigma[i]));
-    c.fill();
-    if (this.guess) this.line(panel, this.guess, GREEN, 1.5, [5, 4]);
-    this.line(panel, this.curve, BLUE, 1.8);
-
-    const crowded = this.fit.knots.filter(([w]) => w > this.xRange[0] && w < this.xRange[1]).length > panel.width / 12;
-    this.fit.knots.forEach(([w, f], index) => {
-      const active = index === this.activeKnot;
-      c.fillStyle = active ? RED : "white";
-      this.stroke(active ? RED : BLUE, 1, 1.5, () => {
-        c.arc(panel.x(w), panel.y(f), active ? 5.5 : crowded ? 2.6 : 4, 0, 2 * Math.PI);
-        c.fill();
-      });
+  drawBackdrop(pen) {
+    const { wave } = this.spectrum;
+    pen.within(this.main, (frame) => {
+      for (const [low, high] of this.fit.masks) pen.shade(frame, low, high, RED, 0.16);
+      for (const [low, high] of this.fit.airglow) pen.shade(frame, low, high, GREEN, 0.12);
+      pen.rule(frame.left, frame.y(0), frame.right, frame.y(0), pen.ink, 0.25);
+      pen.trace(frame, wave, this.raw, pen.ink, 0.12);
+      pen.trace(frame, wave, this.smoothed.sigma, ORANGE, 0.7);
+      pen.trace(frame, wave, this.smoothed.flux, pen.ink, 0.7);
+      if (this.shown.labels) this.drawLabels(pen, frame);
     });
-    if (this.selection) this.shade(panel, ...this.selection, BLUE, 0.15);
+    pen.within(this.overview, (frame) => pen.trace(frame, wave, this.smoothed.flux, pen.ink, 0.35));
+    for (const frame of [this.main, this.lower, this.overview]) {
+      pen.stroke(pen.ink, 0.35, 1, (c) => c.rect(frame.left + 0.5, frame.top + 0.5, frame.width, frame.height));
+    }
+    this.drawAxes(pen);
   }
 
-  drawLabels(panel) {
+  drawFit(pen, frame) {
+    if (this.doubt) pen.shade(frame, this.doubt[0], this.doubt[1], ORANGE, 0.12);
+    for (const [name, [colour, dash]] of Object.entries(OVERLAYS)) {
+      const other = this.shown[name] && this.overlays[name];
+      if (other?.sigma) pen.band(frame, other, colour, 0.18);
+      if (other?.wave) pen.line(frame, other, colour, 1.4, dash);
+    }
+    if (this.range) pen.shade(frame, ...this.range, BLUE, 0.15);
+    if (!this.shown.curve) return;
+    if (this.curve === this.band) pen.band(frame, this.band, BLUE, 0.22);
+    pen.line(frame, this.curve, BLUE, 1.6);
+    this.drawKnots(pen, frame);
+  }
+
+  // Open rings, through which the data show. Crowded ones shrink to beads on the curve.
+  drawKnots(pen, frame) {
+    const points = this.fit.knots.map(([wave, flux]) => {
+      const [byWave, byFlux] = this.shift && this.selected.includes(wave) ? this.shift : [0, 0];
+      return { x: frame.x(wave + byWave), y: frame.y(flux + byFlux), marked: wave === this.hovered || this.selected.includes(wave) };
+    });
+    points.forEach(({ x, y, marked }, index) => {
+      if (x < frame.left - 9 || x > frame.right + 9) return;
+      const room = Math.min(...[points[index - 1], points[index + 1]].map((other) => (other ? Math.hypot(other.x - x, other.y - y) : Infinity)));
+      pen.stroke(marked ? RED : BLUE, 1, marked ? 2 : 1.2, (c) => c.arc(x, y, marked ? 5.5 : clamp(room / 5, 1.2, 4), 0, 2 * Math.PI));
+    });
+  }
+
+  drawLabels(pen, frame) {
     const { emission, galactic, airglow } = this.spectrum.lines;
     const row = (lines, colour, y, tick) => {
-      let free = panel.left;
+      let free = frame.left;
       for (const [name, wave] of lines) {
-        const x = panel.x(wave), half = this.context.measureText(name).width / 2 + 3;
-        this.rule(x, tick[0], x, tick[1], colour, 0.55, [2, 3]);
-        if (x - half < free) continue;
-        this.text(name, x, y, "center", colour);
+        const x = frame.x(wave), half = pen.context.measureText(name).width / 2 + 3;
+        pen.rule(x, tick[0], x, tick[1], colour, 0.55, [2, 3]);
+        if (x - half < free || x + half > frame.right) continue;
+        pen.text(name, x, y, "center", colour);
         free = x + half;
       }
     };
-    for (const [low, high] of Object.values(airglow)) this.shade(panel, low, high, GREEN, 0.1);
-    row(Object.entries(airglow).map(([name, [low, high]]) => [`⊕ ${name}`, (low + high) / 2]), GREEN, panel.top + 24, [0, 0]);
-    if (this.fit.z !== null) row(emission.map(([name, wave]) => [name, wave * (1 + this.fit.z)]), PURPLE, panel.top + 9, [panel.top + 17, panel.bottom]);
-    row(galactic, RED, panel.bottom - 8, [panel.bottom - 30, panel.bottom - 15]);
+    row(Object.entries(airglow).map(([name, [low, high]]) => [`⊕ ${name}`, (low + high) / 2]), GREEN, frame.top + 22, [0, 0]);
+    if (this.fit.z !== null) row(emission.map(([name, wave]) => [name, wave * (1 + this.fit.z)]), PURPLE, frame.top + 9, [frame.top + 17, frame.bottom]);
+    row(galactic, RED, frame.bottom - 8, [frame.bottom - 30, frame.bottom - 15]);
   }
 
-  drawResiduals(panel) {
-    const c = this.context;
+  drawResiduals(pen, frame) {
     const pulls = residuals(this.spectrum.wave, this.smoothed, this.curve, this.pixels);
-    this.within(panel, () => {
-      this.trace(panel, pulls, this.pixels, this.ink, 0.45);
-      for (const level of [-2, -1, 0, 1, 2]) this.rule(panel.left, panel.y(level), panel.right, panel.y(level), BLUE, 0.9, [[], [6, 3], [2, 3]][Math.abs(level)]);
+    pen.within(frame, () => {
+      pen.trace(frame, this.spectrum.wave, pulls, pen.ink, 0.45);
+      for (const level of [-2, -1, 0, 1, 2]) pen.rule(frame.left, frame.y(level), frame.right, frame.y(level), BLUE, 0.9, [[], [6, 3], [2, 3]][Math.abs(level)]);
     });
-    const bins = 36, step = (2 * MAX_PULL) / bins, counts = new Array(bins).fill(0);
+    const bins = 24, step = (2 * MAX_PULL) / bins, counts = new Array(bins).fill(0);
     for (let i = this.pixels[0]; i < this.pixels[1]; i++) if (Math.abs(pulls[i]) < MAX_PULL) counts[Math.floor((pulls[i] + MAX_PULL) / step)]++;
     const gaussianPeak = (counts.reduce((a, b) => a + b) * step) / Math.sqrt(2 * Math.PI);
-    const length = 52 / Math.max(...counts, gaussianPeak, 1);
-    Object.assign(c, { fillStyle: this.ink, globalAlpha: 0.35 });
-    counts.forEach((count, bin) => c.fillRect(panel.right + 4, panel.y((bin + 1) * step - MAX_PULL), count * length, panel.height / bins));
-    this.stroke(BLUE, 1, 1.2, () => {
-      for (let pull = -MAX_PULL; pull <= MAX_PULL; pull += 0.1) c.lineTo(panel.right + 4 + gaussianPeak * length * Math.exp(-pull * pull / 2), panel.y(pull));
+    const length = 44 / Math.max(...counts, gaussianPeak, 1);
+    counts.forEach((count, bin) => pen.box(frame.right + 4, frame.y((bin + 1) * step - MAX_PULL), count * length, frame.height / bins, pen.ink, 0.35));
+    pen.stroke(BLUE, 1, 1.2, (c) => {
+      for (let pull = -MAX_PULL; pull <= MAX_PULL; pull += 0.1) c.lineTo(frame.right + 4 + gaussianPeak * length * Math.exp(-pull * pull / 2), frame.y(pull));
     });
   }
 
-  drawOverview(panel) {
-    this.trace(panel, this.smoothed.flux, [0, this.spectrum.wave.length], this.ink, 0.35);
-    this.line(panel, this.curve, BLUE, 1);
-    this.shade(panel, ...this.xRange, BLUE, 0.16);
-    for (const end of this.xRange) this.rule(panel.x(end), panel.top, panel.x(end), panel.bottom, BLUE, 1);
+  drawOverview(pen, frame) {
+    pen.line(frame, this.curve, BLUE, 1);
+    pen.shade(frame, ...this.xRange, BLUE, 0.16);
+    for (const end of this.xRange) pen.rule(frame.x(end), frame.top, frame.x(end), frame.bottom, BLUE, 1);
+    for (const [low, high] of this.doubts ?? []) pen.box(frame.x(low), frame.top, frame.x(high) - frame.x(low), 4, ORANGE, 1);
   }
 
-  drawAxes() {
-    const { main, lower } = this, middle = (main.left + main.right) / 2;
+  drawAxes(pen) {
+    const { main, lower } = this;
     const waveAxis = (stretch, y, outward, title) => {
       for (const tick of ticks(this.xRange[0] / stretch, this.xRange[1] / stretch, main.width / 70)) {
         const x = main.x(tick * stretch);
-        this.rule(x, y, x, y + 4 * outward, this.ink, 0.6);
-        this.text(tick, x, y + 12 * outward);
+        pen.rule(x, y, x, y + 4 * outward, pen.ink, 0.6);
+        if (x < main.right - 8) pen.text(tick, x, y + 12 * outward);
       }
-      this.text(title, middle, y + 28 * outward);
+      pen.text(title, main.right + 50, y + 12 * outward, "right");
     };
-    waveAxis(1, lower.bottom, +1, "observed wavelength (Å)");
-    if (this.fit.z !== null) waveAxis(1 + this.fit.z, main.top, -1, "rest wavelength (Å)");
+    waveAxis(1, lower.bottom, +1, "obs. Å");
+    if (this.fit.z !== null) waveAxis(1 + this.fit.z, main.top, -1, "rest Å");
     const { unit, label } = this.spectrum;
-    for (const tick of ticks(main.yRange[0] / unit, main.yRange[1] / unit, 8)) {
-      this.rule(main.left - 4, main.y(tick * unit), main.left, main.y(tick * unit), this.ink, 0.6);
-      this.text(tick, main.left - 7, main.y(tick * unit), "right");
+    for (const tick of ticks(main.yRange[0] / unit, main.yRange[1] / unit, main.height / 36)) {
+      pen.rule(main.left - 4, main.y(tick * unit), main.left, main.y(tick * unit), pen.ink, 0.6);
+      pen.text(tick, main.left - 7, main.y(tick * unit), "right");
     }
-    for (const level of [-2, 0, 2]) this.text(level ? `${level}σ` : "0", lower.left - 7, lower.y(level), "right");
-    this.text(label, 10, (main.top + main.bottom) / 2, "center", this.ink, -Math.PI / 2);
-    this.text("residual", 10, lower.y(0), "center", this.ink, -Math.PI / 2);
+    for (const level of [-2, 0, 2]) pen.text(["−2σ", "0", "2σ"][1 + level / 2], lower.left - 7, lower.y(level), "right");
+    pen.text(label, 9, (main.top + main.bottom) / 2, "center", pen.ink, -Math.PI / 2);
+    pen.text("residual", 9, lower.y(0), "center", pen.ink, -Math.PI / 2);
   }
 }

@@ -2,40 +2,40 @@
 
 import io
 import json
-import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from threading import RLock
+from threading import Event, Thread
 from typing import Any
 
-import numpy as np
 from anywidget import AnyWidget
 
-from lyatoolkit import FitQueue, KnotContinuum, LyaError
+from lyatoolkit import CosSample, FitQueue, KnotContinuum, LyaError, export_all
 from lyatoolkit.core import arguments
-from lyatoolkit.core.constants import Array
+from lyatoolkit.core.constants import Id
 from lyatoolkit.core.sample import Spectra
+from lyatoolkit.fitting.archive import ALL_FITS
 from lyatoolkit.fitting.editor import FitEditor
 from lyatoolkit.fitting.exchange import fits_file
-from lyatoolkit.fitting.fit import Fit
-from lyatoolkit.fitting.store import Conflict, file_stem
-from lyatoolkit.physics.lines import AIRGLOW, EMISSION, GALACTIC
-from lyatoolkit.plots.flux import flux_unit
+from lyatoolkit.fitting.fit import Bundle, Fit
+from lyatoolkit.fitting.store import file_stem
 
 from ..controls import describe
+from .pictures import Message, doubles, fit_state, overlay, queue_state, sampled, spectrum_message
 
 HERE = Path(__file__).parent
-SCRIPTS = ("link.js", "data.js", "plot.js", "gestures.js", "page.js")
-POINTS_PER_KNOT = 12
-ALL_FITS = "continuum-fits.json"
+SCRIPTS = ("layout", "link", "data", "pen", "plot", "tour", "mouse", "keys", "list", "fields", "files", "page")
+BUSY_BEAT = 1.0  # seconds
+PIECE = 2**22  # bytes of an archive in one message
 
-# The only methods that the page may call by name: the queue's, and those of one object's editor.
-MOVES = ("go_to", "next", "previous")
-KNOT_EDITS = ("add_knot", "move_knot", "snap_knot", "delete_knot", "delete_knots", "double_knots", "halve_knots")
-OTHER_EDITS = ("refit", "reset", "mask", "unmask", "set_redshift", "set_state", "set_flags", "set_note")
-HISTORY = ("undo", "redo", "save", "keep_mine", "take_saved")
-EDITS = KNOT_EDITS + OTHER_EDITS + HISTORY
-
-Message = dict[str, Any]
+# The only methods of an object's editor that the page may call by name.
+KNOT_EDITS = ("add_knot", "move_knot", "shift_knots", "snap_knot", "delete_knot", "delete_knots")
+RANGE_EDITS = ("double_knots", "halve_knots", "refit", "mask", "unmask")
+OTHER_EDITS = ("reset", "set_redshift", "set_state", "set_flags", "save", "keep_mine", "take_saved")
+EDITS = KNOT_EDITS + RANGE_EDITS + OTHER_EDITS
+# Before answering these, the editor looks for what others have changed on disk; after these, for what it has itself.
+LOOKS_BEFORE = ("hello", "ping", "go_to")
+LOOKS_AFTER = ("set_redshift", "undo", "redo", "keep_mine", "take_saved")
 
 
 class ContinuumEditor(AnyWidget):
@@ -47,162 +47,175 @@ class ContinuumEditor(AnyWidget):
         The spectra, and the folder of their fits. A script may change it too; the page follows within seconds.
     """
 
-    _esm = "\n".join((HERE / name).read_text(encoding="utf-8") for name in SCRIPTS)
+    _esm = "\n".join((HERE / f"{name}.js").read_text(encoding="utf-8") for name in SCRIPTS)
     _css = HERE / "editor.css"
 
     def __init__(self, queue: FitQueue) -> None:
         self.queue = arguments.instance(queue, "queue", FitQueue)
         super().__init__()
-        self._lock = RLock()  # JupyterLab runs widget messages on a thread of their own, beside the cells
-        self._shown_editor: FitEditor | None = None  # whose spectrum the page has
-        self._shown_state: tuple[object, ...] | None = None  # what else it last heard; None to tell it again
+        self._told: dict[str, Any] = {}  # what the page last heard of the spectrum, the fit and all the rest
+        self._doubts: dict[Id, float] = {}  # not kept up with edits, so that a sorted list holds still
         self._downloading: list[Fit] = []
         self.on_msg(self._on_message)
 
     def refresh(self) -> None:
         """Bring the page up to date with the queue at once."""
-        self._on_message(self, {"op": "hello"}, [])
+        self._on_message(self, {"op": "ping"}, [])
 
-    def use(self, spectra: Spectra) -> None:
+    def use(self, spectra: CosSample | Spectra) -> None:
         """Put other spectra in the queue. The fits of objects that leave it stay in its folder.
 
         Parameters
         ----------
-        spectra : Sample or list of Spectrum
+        spectra : CosSample, Sample or list of Spectrum
             The spectra to fit.
         """
-        with self._lock:
-            self.queue.use(spectra)
+        self.queue.use(spectra)
         self.refresh()
 
     def _on_message(self, _widget: Any, request: Message, buffers: list[Any]) -> None:
         """Do what the page asks, send whatever has changed, and then reply, with the error if there was one."""
         reply = {"kind": "reply", "to": request.get("ticket")}
-        with self._lock:
+        with self._saying_busy(), self.queue.lock:
             try:
                 reply |= self._answer(request, buffers)
             except Exception as error:
                 reply["error"] = describe(error)
             try:
-                self._send_state(everything=request["op"] == "hello")
+                self._tell_state()
             except Exception as error:
                 reply["error"] = describe(error)
-                self.send({"kind": "state", **self._queue_state(), "fit": None})
             reply_buffers = reply.pop("buffers", None)
             self.send(reply, reply_buffers)
+
+    @contextmanager
+    def _saying_busy(self) -> Iterator[None]:
+        """Keep the page from taking a long job for a dead kernel."""
+        done = Event()
+
+        def beat() -> None:
+            while not done.wait(BUSY_BEAT):
+                self.send({"kind": "busy"})
+
+        Thread(target=beat, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
 
     def _answer(self, request: Message, buffers: list[Any]) -> Message:
         """Carry out a request, and return what its reply should hold."""
         op, args = request["op"], request.get("args", [])
-        if op in ("hello", "ping"):
-            return {}
-        if op in MOVES:
-            getattr(self.queue, op)(*args)
-            return {}
-        if op == "download":
-            self._downloading = self.queue.all_fits()
-            return {"name": ALL_FITS, "buffers": [self.queue.download().encode()]}
-        if op == "downloaded":
-            self.queue.store.mark_downloaded(self._downloading)
-            self._shown_state = None
-            return {}
-        if op == "restore":
-            count = self.queue.restore(bytes(buffers[0]))
-            self._shown_state = None
-            return {"notice": f"Restored {count} fits. Any that they replaced are in the set-aside folder."}
-        # A request names its object, so an edit made just before "next" cannot land on the wrong one.
-        editor = self.queue.editor(json.loads(request.get("id") or ""), catch_up=False)
-        return _answer_about(editor, op, args, buffers)
+        if op == "hello":
+            self._told = {}
+        if op in LOOKS_BEFORE:
+            self.queue.refresh()
+        if "id" in request:
+            # A request names its object, so an edit made just before "next" cannot land on the wrong one.
+            editor = self.queue.editor(json.loads(request["id"]), catch_up=False)
+            answer = self._answer_about(editor, op, args, buffers)
+        else:
+            answer = self._answer_for_all(op, args, buffers)
+        if op in LOOKS_AFTER:
+            self.queue.refresh()
+        return answer
 
-    def _send_state(self, everything: bool) -> None:
-        """Send whatever has changed since the page last heard, be it by a request or by a script."""
-        editor = self.queue.current
-        state = (editor.fit, editor.problem, len(self.queue.store.notices), self.queue.spectra)
-        if everything or editor is not self._shown_editor:
-            self._send_spectrum(editor)
-        elif state == self._shown_state:
-            return
-        self._shown_editor = editor
-        self._shown_state = state
-        wave, curve = _sampled(editor.fit.continuum, editor)
-        message = {"kind": "state", **self._queue_state(), "fit": self._fit_state(editor)}
-        self.send(message, _doubles(wave, curve, editor.sigma(wave)))
+    def _answer_about(self, editor: FitEditor, op: str, args: list[Any], buffers: list[Any]) -> Message:
+        """Carry out a request that concerns one object."""
+        stem = file_stem(editor.fit.id)
+        match op, args:
+            case "go_to", []:
+                self._go_to(editor.fit.id)
+            case "decide", [state, next_id]:
+                editor.set_state(state)
+                if next_id is not None:
+                    self._go_to(json.loads(next_id))
+            case "set_note", [note, replaced]:
+                if replaced != editor.fit.note:
+                    raise LyaError("The note has just been changed elsewhere. Please type that again.")
+                editor.set_note(note)
+            case "preview", _:
+                return {"buffers": doubles(*sampled(editor.with_knots_shifted(*args), editor.original))}
+            case "overlay", [name]:
+                return {"buffers": overlay(editor, name)}
+            case "doubts", []:
+                return {"places": editor.doubts()}
+            case "import_knots", []:
+                editor.set_knots(KnotContinuum.parse(bytes(buffers[0])))
+            case "export_knots", []:
+                return {"name": f"{stem}_knots.jsn", "buffers": [json.dumps(editor.knots.tolist(), indent=1).encode()]}
+            case "export_fits", []:
+                file = io.BytesIO()
+                fits_file(editor).writeto(file)
+                return {"name": f"{stem}.fits", "buffers": [file.getvalue()]}
+            case _ if op in EDITS:
+                getattr(editor, op)(*args)
+            case _ if op != "prepare":  # which asks only that its first guess be made ahead of time
+                raise LyaError(f"The editor has no action {op!r}.")
+        return {}
 
-    def _send_spectrum(self, editor: FitEditor) -> None:
-        spectrum = editor.original
-        unit, label = flux_unit(spectrum.flux)
-        message = {
-            "kind": "spectrum",
-            "id": json.dumps(spectrum.id),  # as text, since JavaScript would round a long integer
-            "name": str(spectrum.id),
-            "unit": unit,
-            "label": label,
-            "simulated": spectrum.simulated,
-            "lines": {"emission": EMISSION, "galactic": GALACTIC, "airglow": AIRGLOW},
-        }
-        self.send(message, _doubles(spectrum.wave, spectrum.flux, np.where(spectrum.good, spectrum.sigma, 0)))
-
-    def _fit_state(self, editor: FitEditor) -> Message:
-        fit = editor.fit
-        return {
-            "state": fit.state,
-            "bal": fit.bal,
-            "bl_lac": fit.bl_lac,
-            "note": fit.note,
-            "masks": fit.masks,
-            "knots": editor.knots.tolist(),
-            "z": editor.z,
-            "undo": editor.can_undo,
-            "redo": editor.can_redo,
-            "problem": None if editor.problem is None else str(editor.problem),
-            "conflict": isinstance(editor.problem, Conflict),
-            "stored": self.queue.store.path(fit.id).exists(),
-        }
-
-    def _queue_state(self) -> Message:
+    def _answer_for_all(self, op: str, args: list[Any], buffers: list[Any]) -> Message:
+        """Carry out a request that concerns the whole queue."""
         queue = self.queue
-        on_binder = any(name.startswith("BINDER_") for name in os.environ)
-        return {
-            "queue": [[str(id), state] for id, state in zip(queue.spectra.ids, queue.states(), strict=True)],
-            "position": queue.position,
-            "unsaved": [str(editor.fit.id) for editor in queue.unsaved()],
-            "notices": queue.store.notices,
-            "folder": str(queue.store.folder),
-            "not_downloaded": queue.store.not_downloaded() if on_binder else None,
-        }
-
-
-def _answer_about(editor: FitEditor, op: str, args: list[Any], buffers: list[Any]) -> Message:
-    """Carry out a request that concerns one object, and return what its reply should hold."""
-    if op in EDITS:
-        getattr(editor, op)(*args)
+        archive = queue.store.folder.with_name(f"{queue.store.folder.name}_export.zip")
+        match op, args:
+            case "undo" | "redo", []:
+                getattr(queue, op)()
+            case "rank", [afresh]:
+                return {"more": self._rank_one(afresh)}
+            case "download", []:
+                self._downloading = queue.all_fits()
+                return {"name": ALL_FITS, "buffers": [queue.download().encode()]}
+            case "export_all", []:
+                self._downloading = queue.all_fits()
+                export_all(queue, archive)
+                return {"name": archive.name, "size": archive.stat().st_size}
+            case "piece", [start]:
+                with archive.open("rb") as file:
+                    file.seek(start)
+                    return {"buffers": [file.read(PIECE)]}
+            case "downloaded", []:
+                queue.store.mark_downloaded(self._downloading)
+            case "restore", [replace]:
+                count = queue.restore(bytes(buffers[0]), replace)
+                differing = queue.store.differing(Bundle.parse(bytes(buffers[0])).fits)
+                return {"count": count, "differing": [str(fit.id) for fit in differing]}
+            case _ if op not in LOOKS_BEFORE:
+                raise LyaError(f"The editor has no action {op!r}.")
         return {}
-    if op in ("preview", "first_guess"):
-        continuum = editor.with_knot_moved(*args) if op == "preview" else editor.first_guess()
-        wave, curve = _sampled(continuum, editor)
-        return {"buffers": _doubles(wave, curve)}
-    if op == "import_knots":
-        editor.set_knots(KnotContinuum.parse(bytes(buffers[0])))
-        return {}
-    if op == "export_knots":
-        knots = json.dumps(editor.knots.tolist(), indent=1)
-        return {"name": f"{file_stem(editor.fit.id)}_knots.jsn", "buffers": [knots.encode()]}
-    if op == "export_fits":
-        file = io.BytesIO()
-        fits_file(editor).writeto(file)
-        return {"name": f"{file_stem(editor.fit.id)}.fits", "buffers": [file.getvalue()]}
-    raise LyaError(f"The editor has no action {op!r}.")
 
+    def _go_to(self, id: Id) -> None:
+        if id not in self.queue.spectra.ids:
+            raise LyaError(f"{id} has just left the sample.")
+        self.queue.go_to(list(self.queue.spectra.ids).index(id))
 
-def _sampled(continuum: KnotContinuum, editor: FitEditor) -> tuple[Array, Array]:
-    """Wavelengths across the spectrum, as dense as the knots are, and the continuum there, for the page to draw."""
-    anchors = np.union1d(continuum.knots[:, 0], editor.original.wave[[0, -1]])
-    gaps = len(anchors) - 1
-    places = np.linspace(0, gaps, gaps * POINTS_PER_KNOT + 1)
-    wave = np.interp(places, np.arange(len(anchors)), anchors)
-    return wave, continuum(wave)
+    def _rank_one(self, afresh: bool) -> bool:
+        """Find how doubtful one more object is, so that the page stays quick meanwhile. True if more remain."""
+        if afresh:
+            self._doubts = {}
+        unranked = [id for id in self.queue.spectra.ids if id not in self._doubts]
+        for id in unranked[:1]:
+            self._doubts[id] = 0  # which stays if its file cannot be read
+            self._doubts[id] = max((place.doubt for place in self.queue.editor(id).doubts()), default=0)
+        return len(unranked) > 1
 
+    def _tell_state(self) -> None:
+        """Send whatever has changed since the page last heard, be it by a request or by a script."""
+        editor: FitEditor | None
+        shown: Message
+        try:
+            editor = self.queue.current
+            shown = {"fit": fit_state(editor, self.queue)}
+        except LyaError as error:  # the queue is empty, or this object's file has gone
+            editor, shown = None, {"fit": None, "why_none": str(error)}
+        state = {"kind": "state", **queue_state(self.queue, self._doubts), **shown}
+        spectrum, fit = (editor.original, editor.fit) if editor else (None, None)
+        told, self._told = self._told, {"spectrum": spectrum, "fit": fit, "state": state}
 
-def _doubles(*arrays: Array) -> list[bytes]:
-    """Each array as the bytes of a JavaScript Float64Array."""
-    return [array.astype("<f8").tobytes() for array in arrays]
+        if spectrum is not None and spectrum is not told.get("spectrum"):
+            self.send(*spectrum_message(spectrum))
+        if editor is not None and (spectrum is not told.get("spectrum") or fit is not told.get("fit")):
+            wave, curve = sampled(editor.continuum, editor.original)
+            self.send(state, doubles(wave, curve, editor.sigma(wave)))
+        elif state != told.get("state"):
+            self.send(state)
