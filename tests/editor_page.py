@@ -20,7 +20,7 @@ SHOW = "lyawidgets.ContinuumEditor(queue)"
 class EditorPage:
     def __init__(self, lab):
         self.lab, self.page = lab, lab.page
-        self.page.add_init_script(LISTEN)
+        self.page.context.add_init_script(LISTEN)
 
     def part(self, name):
         return self.page.locator(f"[data-part='{name}']").last

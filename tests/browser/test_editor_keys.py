@@ -97,16 +97,14 @@ def test_two_tabs_write_one_note(lab):
 def test_real_spectra_are_reviewed_by_keyboard_in_a_small_window_and_either_theme(lab, data):
     editor, page, cos = EditorPage(lab), lab.page, data / "uv/cos_danforth2016"
     page.set_viewport_size({"width": 1280, "height": 720})
-    files = [str(cos / f"spectra/{name}_spec.fits") for name in ("pg1116", "mrk106", "sdssj135712")]
+    files = [str(cos / f"spectra/{name}_spec.fits") for name in ("pg1116", "mrk106", "s135712")]
     spectra = f"lya.read_spectra({files}, {str(cos / 'catalog.csv')!r})"
     lab.open_cells(f"import lyatoolkit as lya, lyawidgets\nlyawidgets.ContinuumEditor(lya.FitQueue({spectra}, 'fits'))")
     page.evaluate("jupyterapp.shell.expandLeft()")
     lab.run_all()
     editor.wait()
-    page.locator(".jp-OutputPrompt").first.click()
-    for _ in range(10):
-        if not page.evaluate("document.activeElement.matches('.lya-editor')"):
-            editor.press("Tab")
+    page.locator(".jp-InputPrompt").first.click()
+    editor.press("Tab")  # from the cell into its editor
 
     seen = []
     for _ in page.evaluate("plot.fit.panels"):

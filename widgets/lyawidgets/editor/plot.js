@@ -79,10 +79,10 @@ class Plot {
       this.drawBackdrop(this.backPen);
       this.backdropFor = key;
     }
-    // The data lie over the knots, so as not to be hidden. The curve comes again, thinly, to show through noise.
+    // The data lie over the curve, so as not to be hidden. The curve comes again, thinly, to show through noise.
     pen.within(this.main, (frame) => this.drawFit(pen, frame));
     pen.context.drawImage(this.backPen.canvas, 0, 0, width, height);
-    if (this.shown.curve) pen.within(this.main, (frame) => pen.line(frame, this.curve, BLUE, 0.7));
+    if (this.shown.curve) pen.within(this.main, (frame) => (pen.line(frame, this.curve, BLUE, 0.8), this.drawKnots(pen, frame)));
     this.drawResiduals(pen, this.lower);
     pen.within(this.overview, (frame) => this.drawOverview(pen, frame));
     canvas.dispatchEvent(new CustomEvent("drawn", { detail: this }));
@@ -144,7 +144,6 @@ class Plot {
     if (!this.shown.curve) return;
     if (this.curve === this.band) pen.band(frame, this.band, BLUE, 0.22);
     pen.line(frame, this.curve, BLUE, 1.6);
-    this.drawKnots(pen, frame);
   }
 
   // Open rings, through which the data show. Crowded ones shrink to beads on the curve.
@@ -156,7 +155,7 @@ class Plot {
     points.forEach(({ x, y, marked }, index) => {
       if (x < frame.left - 9 || x > frame.right + 9) return;
       const room = Math.min(...[points[index - 1], points[index + 1]].map((other) => (other ? Math.hypot(other.x - x, other.y - y) : Infinity)));
-      pen.stroke(marked ? RED : BLUE, 1, marked ? 2 : 1.2, (c) => c.arc(x, y, marked ? 5.5 : clamp(room / 5, 1.2, 4), 0, 2 * Math.PI));
+      pen.stroke(marked ? RED : BLUE, 1, marked ? 2 : 1.2, (c) => c.arc(x, y, marked ? 6 : clamp(room / 4, 1, 4.5), 0, 2 * Math.PI));
     });
   }
 
