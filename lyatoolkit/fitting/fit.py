@@ -85,7 +85,7 @@ class Fit:
         """JSON with a line for each fact and each knot, so that it reads and compares well."""
         facts = {"format": FORMAT, "version": VERSION} | self.facts()
         fact_lines = "".join(f" {json.dumps(name)}: {json.dumps(value)},\n" for name, value in facts.items())
-        knot_lines = ",\n".join(f"  {json.dumps(knot)}" for knot in self.continuum.knots.tolist())
+        knot_lines = ",\n".join(f"  [{wave!r}, {flux!r}]" for wave, flux in self.continuum.knots.tolist())
         return "{\n" + fact_lines + ' "knots": [\n' + knot_lines + "\n ]\n}\n"
 
     @classmethod
