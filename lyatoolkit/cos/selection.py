@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -94,7 +95,7 @@ class CosSelection(Summarised):
         """The labels and inputs of the spectra, and the cuts."""
         return provenance(self.given.settings) | vars(self.cuts) | {"rest_range": list(self.cuts.rest_range)}
 
-    @property
+    @cached_property
     def verdicts(self) -> list[str]:
         """Why each object failed; empty for those that passed."""
         return ["; ".join(_failures(row, self.cuts)) for row in self.measures]

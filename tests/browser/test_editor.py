@@ -6,8 +6,6 @@ from editor_page import EditorPage, saved, start
 from playwright.sync_api import expect
 from support import write_x1d
 
-import lyatoolkit as lya
-
 
 def test_mouse_and_keys(lab):
     editor, page = start(lab), lab.page
