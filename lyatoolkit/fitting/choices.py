@@ -18,7 +18,7 @@ VERSION = 1
 class Choices:
     """What a person has settled about a sample."""
 
-    cuts: CosCuts | None = None  # until they move one
+    cuts: CosCuts | None = None  # until they choose any, or whether to fit all
     fit_all: bool = False
     uploads: tuple[str, ...] = ()  # the oldest first, since a copy of the folder may lose the files' dates
     redshifts: dict[Id, float] = field(default_factory=dict)  # typed in the editor

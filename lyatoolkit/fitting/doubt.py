@@ -43,11 +43,11 @@ def doubtful_places(spectrum: Spectrum, continuum: KnotContinuum) -> list[Place]
     doubt = _doubt(binned, np.maximum(continuum(binned.wave) / binned.level, LOWEST_CURVE))
 
     places: list[Place] = []
-    reach = HALF_WIDTH / C_KMS
+    reach = 1 + HALF_WIDTH / C_KMS
     while len(places) < PLACES and doubt.any():
         centre = float(binned.wave[doubt.argmax()])
-        places.append(Place(centre * (1 - reach), centre * (1 + reach), float(doubt.max())))
-        doubt[np.abs(binned.wave / centre - 1) < 2 * reach] = 0
+        places.append(Place(centre / reach, centre * reach, float(doubt.max())))
+        doubt[(binned.wave > centre / reach**2) & (binned.wave < centre * reach**2)] = 0
     return places
 
 

@@ -20,6 +20,7 @@ from lyatoolkit.physics.lines import AIRGLOW
 DISTANT = 1.5  # the redshift from which the forest takes more light than LyCAN is wrong by
 HANDOVER = (1205.0, 1225.0)  # rest Å, across which the prediction gives way to the flux
 BLUE_JOIN = 20.0  # rest Å at the prediction's blue end, which set the level of whatever lies beyond
+FOREST_SPACING = 12.0  # rest Å between the first knots there
 CURVE_STEP = 50.0  # km/s
 
 
@@ -28,7 +29,8 @@ def auto_continuum(spectrum: Spectrum, masks: Iterable[tuple[float, float]] = ()
 
     The curve runs between the absorption lines, and bridges gaps, airglow and the Milky Way's Lyα trough. It follows
     absorption that is wider than 1,500 km/s unless that is deep. From a redshift of 1.5 the forest hides the
-    continuum, so blueward of Lyα the curve is LyCAN's prediction, if the spectrum reaches far enough for one.
+    continuum, so blueward of Lyα the curve is LyCAN's prediction, unless LyCAN refuses the spectrum or finds it
+    unusual.
 
     Parameters
     ----------
@@ -75,9 +77,10 @@ def _guess(spectrum: Spectrum) -> KnotContinuum:
     if spectrum.z is None or spectrum.z < DISTANT or visible.knots[0, 0] > HANDOVER[0] * (1 + spectrum.z):
         return visible
     try:
-        return _with_predicted_forest(visible, prediction(spectrum))
+        predicted = prediction(spectrum)
     except (Unusable, NothingLeft):  # LyCAN has too little of the red side
         return visible
+    return visible if predicted.unusual else _with_predicted_forest(visible, predicted)
 
 
 def _with_predicted_forest(visible: KnotContinuum, predicted: PredictedContinuum) -> KnotContinuum:
@@ -94,8 +97,10 @@ def _with_predicted_forest(visible: KnotContinuum, predicted: PredictedContinuum
     share_seen = np.interp(rest, HANDOVER, [0, 1])
     curve = share_seen * seen + (1 - share_seen) * np.nan_to_num(forest)
 
-    red_knots = visible.knots[visible.knots[:, 0] > HANDOVER[1] * (1 + predicted.z), 0]
-    return knots_along(wave, curve, start=red_knots)
+    stretch, own_knots = 1 + predicted.z, visible.knots[:, 0]
+    elsewhere = (own_knots < REST_WAVE[0] * stretch) | (own_knots > HANDOVER[1] * stretch)
+    in_forest = np.arange(REST_WAVE[0], HANDOVER[1], FOREST_SPACING) * stretch
+    return knots_along(wave, curve, start=np.concatenate([own_knots[elsewhere], in_forest]))
 
 
 @cache

@@ -1,5 +1,6 @@
 """One object's earlier fits, to undo and redo."""
 
+from collections.abc import Mapping
 from time import perf_counter_ns
 from typing import NamedTuple
 
@@ -40,3 +41,16 @@ class History:
         """The fit after the `present` one."""
         self.past.append(Step(present, perf_counter_ns()))
         return self.future.pop().fit
+
+
+def next_to_undo(histories: Mapping[int, History]) -> int | None:
+    """Which of several objects' histories has the last edit, if any has one."""
+    times = {key: history.past[-1].time for key, history in histories.items() if history.past}
+    return max(times, key=times.__getitem__, default=None)
+
+
+def next_to_redo(histories: Mapping[int, History]) -> int | None:
+    """Which has the edit that was undone last. One that was undone before a new edit of any object is past redoing."""
+    last_edit = max((history.last_edit for history in histories.values()), default=0)
+    times = {key: history.future[-1].time for key, history in histories.items() if history.future}
+    return max((key for key in times if times[key] > last_edit), key=times.__getitem__, default=None)

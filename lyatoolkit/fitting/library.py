@@ -1,7 +1,7 @@
 """From the fits to a library of continua on one rest-frame grid (Turner et al. 2024, §2.1 and §3.1)."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,7 +83,7 @@ def build_library(
     absent = [Dropped(fit.id, ABSENT) for fit in editors.absent()] if isinstance(editors, FitQueue) else []
     dropped += absent
     if not entries:
-        raise nothing_left("object can enter the library", dropped)
+        raise nothing_left("object can enter the library", dropped or _failing_the_cuts(editors))
 
     fits = [entry.fit for entry in entries]
     sources = [editors.spectra.settings] if isinstance(editors, FitQueue) else [entry.labels for entry in entries]
@@ -140,6 +140,11 @@ def extend_bluewards(continuum: Array, first: int, mean: Array) -> Array:
     scale = continuum[overlap].sum() / mean[overlap].sum()
     factor = np.interp(offset, [-BLEND, 0], [scale, continuum[first] / mean[first]])
     return np.where(offset < 0, factor * mean, continuum)
+
+
+def _failing_the_cuts(editors: Iterable[FitEditor]) -> Sequence[Dropped]:
+    sample = editors.sample if isinstance(editors, FitQueue) else None
+    return [] if sample is None else sample.selection.dropped
 
 
 def _notes(fits: list[Fit], unexpected: list[Dropped]) -> list[str]:

@@ -14,6 +14,7 @@ from .ranges import Ranges, in_ranges, with_range, without_range
 
 LEAST_NEW_RANGE = 2.0  # Å; the curve is good for a little past its data
 UNRECORDED_REACH = 50.0  # Å past the end knots, to which a fit without a footprint is taken to have had data
+SAME_REDSHIFT = 0.002
 KNOT_CLEARANCE = 1.0  # Å between an automatic knot and a person's
 
 
@@ -22,8 +23,8 @@ def on_spectrum(fit: Fit, spectrum: Spectrum) -> Fit:
     now = Footprint.of(spectrum)
     then = fit.data or _likely_footprint(fit, now)
     if then.has_pixels_of(now):
-        has_new_redshift = fit.follows_data and fit.z is None and then.z != now.z
-        return guessed_again(fit, spectrum) if has_new_redshift else fit
+        is_same_redshift = fit.z is not None or then.z == now.z
+        return fit if is_same_redshift else _at_new_redshift(fit, spectrum, then)
 
     new = _new_ranges(then.spans, now.spans)
     listed = ", ".join(f"{low:.0f}–{high:.0f} Å" for low, high in new)
@@ -42,6 +43,16 @@ def guessed_again(fit: Fit, spectrum: Spectrum) -> Fit:
     """The fit with the first guess for this spectrum, under its masks and redshift."""
     continuum = first_guess(fit.applied_to(spectrum))
     return replace(fit, continuum=continuum, automatic_knots=True, data=Footprint.of(spectrum))
+
+
+def _at_new_redshift(fit: Fit, spectrum: Spectrum, then: Footprint) -> Fit:
+    """A person's curve stays where it is, but the library will now put it elsewhere in the rest frame."""
+    if fit.follows_data:
+        return guessed_again(fit, spectrum)
+    if then.z is None or spectrum.z is None or abs(spectrum.z - then.z) < SAME_REDSHIFT:
+        return fit
+    reason = f"Its redshift has changed from {then.z:.4f} to {spectrum.z:.4f}."
+    return replace(fit, data=replace(then, z=spectrum.z), look_again=reason)
 
 
 def _likely_footprint(fit: Fit, now: Footprint) -> Footprint:

@@ -19,7 +19,8 @@ from lyatoolkit.cos.library import describe_knots
 from .editor import FitEditor
 from .export import export_fits
 from .fit import STATES, Bundle, Fit, describe_masks
-from .renaming import new_ids
+from .history import History, next_to_redo, next_to_undo
+from .renaming import new_ids, under_present_ids
 from .sample import CosSample
 from .store import FitStore
 
@@ -94,12 +95,12 @@ class FitQueue(Summarised):
     @property
     def can_undo(self) -> bool:
         """Whether any object has an edit to take back."""
-        return self._to_undo() is not None
+        return next_to_undo(self._histories()) is not None
 
     @property
     def can_redo(self) -> bool:
         """Whether there is an undone edit to make again."""
-        return self._to_redo() is not None
+        return next_to_redo(self._histories()) is not None
 
     def use(self, spectra: CosSample | Spectra) -> None:
         """Work on another sample. The fits of objects that leave it stay in the folder.
@@ -206,10 +207,11 @@ class FitQueue(Summarised):
         FitEditor or None
             That object's editor, or None if there was nothing to take back.
         """
-        editor = self._go_to_editor(self._to_undo())
-        if editor is not None:
-            editor.undo()
-        return editor
+        position = next_to_undo(self._histories())
+        if position is None:
+            return None
+        self.go_to(position).undo()
+        return self.current
 
     def redo(self) -> FitEditor | None:
         """Make the last undone edit again, and go to its object.
@@ -219,10 +221,11 @@ class FitQueue(Summarised):
         FitEditor or None
             That object's editor, or None if there was nothing to make again.
         """
-        editor = self._go_to_editor(self._to_redo())
-        if editor is not None:
-            editor.redo()
-        return editor
+        position = next_to_redo(self._histories())
+        if position is None:
+            return None
+        self.go_to(position).redo()
+        return self.current
 
     def fits(self) -> dict[Id, Fit]:
         """Look up the fits that are saved or open, each as it is on its object's present spectrum.
@@ -297,6 +300,22 @@ class FitQueue(Summarised):
         """
         return Bundle(self.all_fits(), None if self.sample is None else self.sample.choices).text()
 
+    def would_replace(self, content: bytes | str) -> list[Id]:
+        """Find the work here that `restore` would replace.
+
+        Parameters
+        ----------
+        content : bytes or str
+            What `download` gave, or what a single fit's file holds.
+
+        Returns
+        -------
+        list of int or str
+            The objects that have been worked on, and whose fits differ from the download's.
+        """
+        fits = under_present_ids(Bundle.parse(content).fits, self._given)
+        return [fit.id for fit in self.store.differing(fits)]
+
     def restore(self, content: bytes | str, replace: bool = True) -> int:
         """Bring back a download, with its cuts if none have been chosen here.
 
@@ -315,13 +334,14 @@ class FitQueue(Summarised):
         """
         fits, choices = Bundle.parse(content)
         with self.lock:
+            fits = under_present_ids(fits, self._given)
             kept = [] if arguments.flag(replace, "replace") else self.store.differing(fits)
             fits = [fit for fit in fits if fit not in kept]
             self.store.restore(fits)
-            if choices and self.sample and self.sample.choices.cuts is None and not self.sample.choices.fit_all:
-                self.sample.set_cuts(choices.cuts or self.sample.cuts)
+            if choices and choices.cuts and self.sample is not None and self.sample.choices.cuts is None:
+                self.sample.set_cuts(choices.cuts)
                 self.sample.set_fit_all(choices.fit_all)
-            self._sought = set()
+                self.store.notices.append("The download brought back its cuts, since none had been chosen here.")
             self.refresh()
         return len(fits)
 
@@ -394,22 +414,10 @@ class FitQueue(Summarised):
         self.outside = {id: cuts for id, cuts in self.sample.selection.dropped if id in worked and id not in wanted}
         self.spectra = self._given[[id in wanted or id in self.outside for id in self._given.ids]]
 
-    def _to_undo(self) -> FitEditor | None:
-        editors = [editor for editor in self._open_editors() if editor.can_undo]
-        return max(editors, key=lambda editor: editor.history.past[-1].time, default=None)
-
-    def _to_redo(self) -> FitEditor | None:
-        """What was undone before the last new edit of any object is past redoing."""
-        last_edit = max((editor.history.last_edit for editor in self._open_editors()), default=0)
-        undone_at = {editor: editor.history.future[-1].time for editor in self._open_editors() if editor.can_redo}
-        recent = [editor for editor, time in undone_at.items() if time > last_edit]
-        return max(recent, key=undone_at.__getitem__, default=None)
-
-    def _open_editors(self) -> list[FitEditor]:
-        return [self._editors[id] for id in self.spectra.ids if id in self._editors]
-
-    def _go_to_editor(self, editor: FitEditor | None) -> FitEditor | None:
-        return None if editor is None else self.go_to(list(self.spectra.ids).index(editor.fit.id))
+    def _histories(self) -> dict[int, History]:
+        """That of each open object, by its position."""
+        editors = self._editors
+        return {position: editors[id].history for position, id in enumerate(self.spectra.ids) if id in editors}
 
     def _known_fits(self) -> dict[Id, Fit]:
         """The fits that are saved or open. Any other object is still to get its first guess."""

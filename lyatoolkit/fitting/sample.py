@@ -121,7 +121,7 @@ class CosSample:
         fit_all : bool
             Whether they do.
         """
-        self._choose(fit_all=arguments.flag(fit_all, "fit_all"))
+        self._choose(cuts=self.cuts, fit_all=arguments.flag(fit_all, "fit_all"))
 
     def set_redshifts(self, redshifts: Mapping[Id, float]) -> None:
         """Say which redshifts replace those of the files and catalogues. A queue does this for those in its fits.

@@ -132,7 +132,8 @@ def _read_again(stamp: FileStamp, sources: Sequence[Source], inputs: list[str], 
         for source, pixels in zip(sources, file.pixels([source.target for source in sources]), strict=True):
             if pixels.checksum != source.checksum:  # a copy can keep a file's size and date
                 raise FileError(stamp.path, CHANGED)
-            spectra.append(labelled(pixels.spectrum, source.target, stamp.path, inputs))
+            spectrum = labelled(pixels.spectrum, source.target, stamp.path, inputs)
+            spectra.append(replace(spectrum, ivar=spectrum.ivar_without(source.shared)) if source.shared else spectrum)
     return spectra
 
 

@@ -12,6 +12,7 @@ from .target import Source
 
 NEVER_JOINED = SURVEY_INSTRUMENTS  # of whose repeats only the best is kept
 REPEAT = "a repeat of an object that is already counted"
+LEAST_GAIN = 0.05  # in wavelength, for which a lesser product of the same exposures adds its own part
 ANY_GRATING = 99  # more than any product names
 
 
@@ -25,7 +26,7 @@ def without_repeats(sources: list[Source]) -> tuple[list[Source], list[Dropped]]
     for source in others:
         reason = _reason_to_pass_over(source, kept)
         if reason is None:
-            kept.append(source)
+            kept.append(replace(source, shared=_shared_ranges(source, kept)))
         else:
             dropped.append(Dropped(source.target.id if reason == REPEAT else str(source.file.path), reason))
 
@@ -61,16 +62,38 @@ def _reason_to_pass_over(source: Source, kept: list[Source]) -> str | None:
     if _instrument(source) != _instrument(kept[0]):
         return "passed over for another instrument's spectrum of the same object"
     sketch, product = source.sketch, source.target.product
+    if sketch is None:
+        return REPEAT
+    shared = _shared_ranges(source, kept)
+    if shared and _reach_beyond(sketch.span, shared) < LEAST_GAIN:
+        return "passed over for a fuller product of the same exposures"
     for other in kept:
-        if sketch is None or other.sketch is None:
+        if other.sketch is None:
             return REPEAT
-        if product and other.target.product and sketch.overlaps(other.sketch):
-            if product.may_share_photons(other.target.product):
-                return "passed over for a fuller product of the same exposures"
-            if product.is_low_resolution and not other.target.product.is_low_resolution:
-                return "passed over for a spectrum of higher resolution"
+        is_sharper = other.target.product is not None and not other.target.product.is_low_resolution
+        if product and product.is_low_resolution and is_sharper and sketch.overlaps(other.sketch):
+            return "passed over for a spectrum of higher resolution"
         if sketch.is_copy_of(other.sketch):
             return REPEAT
         if not sketch.has_scale_of(other.sketch):
             return "passed over, since its flux is on another scale than that of its object's best file"
     return None
+
+
+def _shared_ranges(source: Source, kept: list[Source]) -> tuple[tuple[float, float], ...]:
+    """The ranges of those kept files that may hold some of the same photons."""
+    sketch, product = source.sketch, source.target.product
+    if sketch is None or product is None:
+        return ()
+    return tuple(
+        other.sketch.span
+        for other in kept
+        if other.sketch and other.target.product
+        if sketch.overlaps(other.sketch) and product.may_share_photons(other.target.product)
+    )
+
+
+def _reach_beyond(span: tuple[float, float], others: tuple[tuple[float, float], ...]) -> float:
+    """By what share of its wavelength a span goes past all the others, at the end where that is most."""
+    lows, highs = zip(*others, strict=True)
+    return max(min(lows) / span[0], span[1] / max(highs)) - 1

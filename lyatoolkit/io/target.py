@@ -64,6 +64,7 @@ class Source:
     checksum: int  # of the numbers in the file
     snr: float  # of the whole spectrum
     sketch: Sketch | None  # for the kinds of file that may be joined
+    shared: tuple[tuple[float, float], ...] = ()  # ranges in Å whose photons a better file of the object holds too
 
 
 class Pixels(NamedTuple):

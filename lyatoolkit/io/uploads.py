@@ -7,11 +7,13 @@ from typing import NamedTuple
 from astropy.table import Table
 
 from lyatoolkit.core.errors import LyaError, nothing_left
+from lyatoolkit.core.fitsfile import FITS_SUFFIXES
 from lyatoolkit.core.sample import Sample
 from lyatoolkit.core.spectrum import Spectrum
 
-from .catalog import Catalogs, read_catalog
+from .catalog import Catalog, Catalogs, read_catalog
 from .files import named
+from .formats import open_spectra
 from .keywords import Keywords
 from .spectra import indexed, spectrum_files
 
@@ -33,7 +35,7 @@ def read_with_uploads(files: list[Path] | None, catalog: Path | Table | None, up
     roles, refusals = {}, {}
     for path in uploads:
         try:
-            catalogs.append(read_catalog(path))
+            catalogs.append(_as_catalog(path))
             roles[path.name] = "a catalogue"
         except LyaError as error:
             refusals[path] = getattr(error, "cause", error)
@@ -51,7 +53,24 @@ def read_with_uploads(files: list[Path] | None, catalog: Path | Table | None, up
 
     unread = dict(spectra.dropped)
     for path, refusal in refusals.items():
-        roles[path.name] = "a spectrum"
-        if str(path) in unread:
-            roles[path.name] = f"not used. As a spectrum: {unread[str(path)]}. As a catalogue: {refusal}"
+        roles[path.name] = _role(path, unread.get(str(path)), refusal)
     return Holdings(spectra, roles)
+
+
+def _as_catalog(path: Path) -> Catalog:
+    """A survey's spectrum holds a table of ids and redshifts too, but is no catalogue."""
+    catalog = read_catalog(path)
+    try:
+        with open_spectra(path, Keywords()) as file:
+            file.pixels(file.targets()[:1])
+    except LyaError:
+        return catalog
+    raise LyaError("it holds a spectrum")
+
+
+def _role(path: Path, why_unread: str | None, why_no_catalog: object) -> str:
+    if why_unread is None:
+        return "a spectrum"
+    if path.suffix.lower() in (*FITS_SUFFIXES, ".gz"):
+        return why_unread
+    return f"neither a catalogue ({why_no_catalog}) nor a spectrum ({why_unread})"

@@ -26,6 +26,11 @@ def test_no_key_reaches_the_notebook_and_keys_over_the_plot_leave_the_note(lab):
             assert page.evaluate("commands.filter(id => /^(notebook|runmenu)/.test(id))") == []
     assert page.locator(".jp-CodeCell").count() == 3
 
+    # The editor may also come under a pointer that rests, while the cell has the focus.
+    page.evaluate("jupyterapp.shell.currentWidget.content.activeCell.node.focus({ preventScroll: true })")
+    editor.press("d", "d")
+    assert page.locator(".jp-CodeCell").count() == 3
+
     editor.choose("first")
     editor.type_in("note", "odd")
     count = len(editor.knots())

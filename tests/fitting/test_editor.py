@@ -139,3 +139,16 @@ def test_a_distant_quasars_first_guess_is_lycans_prediction_in_the_forest(reopen
     np.testing.assert_array_equal(editor.knots, lya.auto_continuum(spectrum).knots)
     only_forest = spectrum.between(0, forest[-1])
     assert np.median(lya.auto_continuum(only_forest)(forest) / predicted(forest)) < 0.95
+
+
+def test_real_distant_quasars_get_the_prediction_unless_it_is_unusual(data):
+    folder = data / "survey/sdss_spectra"
+    spectrum = lya.read_spectra(folder, folder / "index.csv").find(458396011)
+    forest = np.linspace(1045, 1200) * (1 + spectrum.z)
+    predicted = lya.LyCAN.pretrained().predict(spectrum)[spectrum.id]
+    np.testing.assert_allclose(lya.auto_continuum(spectrum)(forest), predicted(forest), rtol=0.01)
+
+    uncalibrated = lya.linetools_example()
+    forest = uncalibrated.between(4000, 4400)
+    guess = lya.auto_continuum(uncalibrated)(forest.wave)
+    assert np.median(guess / forest.stored_continuum) == pytest.approx(1, abs=0.1)

@@ -71,3 +71,12 @@ def test_a_fit_of_format_1_is_extended_only_where_the_data_reach_far_past_it(reo
     assert (same.knots.tolist(), same.fit.look_again) == (record["knots"], "")
     assert worst_miss(longer) < 0.03
     assert "1490–1800 Å" in longer.fit.look_again
+
+
+@pytest.mark.parametrize(("z", "is_marked"), [(0.1505, False), (0.19, True)])
+def test_a_catalogue_that_moves_an_accepted_objects_redshift_calls_for_another_look(reopen, z, is_marked):
+    reopen(WHOLE).current.set_state("accepted")
+    editor = reopen(replace(WHOLE, z=z)).current
+    assert (editor.fit.state, "from 0.1500" in editor.fit.look_again) == ("accepted", is_marked)
+    editor.set_state("accepted")
+    assert reopen(replace(WHOLE, z=z)).current.fit.look_again == ""

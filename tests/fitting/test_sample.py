@@ -2,7 +2,9 @@ import os
 import shutil
 
 import pytest
+from astropy.io import fits
 from flat_spectra import grating
+from support import write_sdss
 
 import lyatoolkit as lya
 from lyatoolkit import earlier
@@ -120,10 +122,10 @@ def test_a_fit_follows_its_object_to_another_name_and_back(sitting, tmp_path, ca
 def test_a_download_brings_the_cuts_to_a_new_folder(sitting, tmp_path):
     sample, queue = sitting()
     sample.set_cuts(lya.CosCuts(max_z=0.3))
-    for chosen, expected in ((None, 0.3), (0.5, 0.5)):
+    for chosen, expected in ((False, 0.3), (True, 0.2)):
         elsewhere = lya.CosSample(None, None, tmp_path / f"{chosen}")
         if chosen:
-            elsewhere.set_cuts(lya.CosCuts(max_z=chosen))
+            elsewhere.set_fit_all(False)
         lya.FitQueue(elsewhere, tmp_path / "new").restore(queue.download())
         assert elsewhere.cuts.max_z == expected
 
@@ -137,3 +139,38 @@ def test_damaged_choices_are_set_aside_and_newer_ones_left_alone(sitting):
         sitting()
     path.write_text("{")
     assert "damaged" in sitting()[0].notices[0]
+
+
+def test_a_download_finds_its_objects_under_new_names(sitting):
+    sample, queue = sitting()
+    upload(sample, near=NEAR, first="name,z\nQ-1,0.1")
+    queue.refresh()
+    queue.current.set_state("accepted")
+    download = queue.download()
+    upload(sample, second="name,z\nq 1,0.1")
+    queue.refresh()
+    queue.current.set_state("rejected")
+    assert (queue.would_replace(download), queue.restore(download, replace=False)) == (["q 1"], 0)
+    sample.remove_upload("second.csv")
+    assert (queue.states(), len(queue.all_fits())) == (["rejected"], 1)
+
+
+def test_a_surveys_spectrum_is_no_catalogue_and_an_empty_library_names_the_cuts(sitting, tmp_path):
+    sample, queue = sitting()
+    upload(sample, boss=write_sdss(tmp_path / "spec.fits").read_bytes())
+    assert (sample.roles, redshifts(sample)) == ({"boss.fits": "a spectrum"}, {7: 2.5})
+    with pytest.raises(lya.LyaError, match="7: z ≥ 0"):
+        lya.build_library(queue)
+
+
+def test_overlapping_parts_of_one_archive_product_are_joined_and_each_photon_counts_once(sitting, data, tmp_path):
+    path = data / "uv/cos_danforth2016/spectra/mrk876_spec.fits"
+    sample, _ = sitting()
+    for name, low, high in (("blue", 0, 1450), ("red", 1410, 9999)):
+        with fits.open(path) as hdus:
+            hdus[1].data = hdus[1].data[(hdus[1].data["WAVE"] > low) & (hdus[1].data["WAVE"] < high)]
+            hdus.writeto(tmp_path / f"{name}.fits")
+        upload(sample, **{name: (tmp_path / f"{name}.fits").read_bytes()})
+    (joined,), whole = sample.given, lya.read_spectrum(path)
+    for low, high in ((1415, 1445), (1500, 1790)):
+        assert joined.snr(low, high) == pytest.approx(whole.snr(low, high), rel=0.05)

@@ -187,7 +187,7 @@ class CosSelector(VBox):
                 line_color="white",
                 legend_label=name,
             )
-        plot.xaxis.axis_label = "redshift"
+        plot.xaxis.axis_label = "redshift (the last bin holds all beyond it)"
         plot.yaxis.axis_label = "objects"
         plot.y_range.start = 0
         plot.legend.update(border_line_alpha=0, padding=2)

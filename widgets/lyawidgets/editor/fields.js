@@ -45,7 +45,7 @@ class Fields {
   show(isNewObject = false) {
     const { fit } = this.page.plot;
     if (isNewObject) [this.mistyped, this.typing] = [null, false];
-    if (!this.typing && !this.mistyped) this.put(this.z, String(fit?.z ?? ""));
+    if (!this.typing && !this.mistyped) this.put(this.z, fit && fit.z !== null ? String(+fit.z.toFixed(6)) : "");
     if (isNewObject || !this.notesOnTheirWay) this.put(this.note, (this.lastNote = fit?.note ?? ""));
     this.z.setAttribute("aria-invalid", Boolean(this.mistyped));
   }

@@ -24,6 +24,9 @@ class Keys {
     // A button may be disabled or hidden by its own click, and its focus would then fall to the notebook.
     root.addEventListener("click", ({ target }) => target.closest("button, [type=checkbox], [role=option]") && this.take());
     root.addEventListener("change", ({ target }) => target.matches("select") && this.take());
+    const beforeJupyter = (event) => this.intercept(event);
+    addEventListener("keydown", beforeJupyter, true);
+    this.close = () => removeEventListener("keydown", beforeJupyter, true);
     this.table = this.makeTable();
     this.fillHelp();
   }
@@ -51,8 +54,17 @@ class Keys {
     this.borrowedFrom = null;
   }
 
-  press(event) {
-    const { page } = this, { target } = event, key = event.key === " " ? "Space" : event.key;
+  // The editor may come under a pointer that is at rest, as in scrolling. Letters are then its own, but the
+  // arrows and Shift+Enter still step through the notebook.
+  intercept(event) {
+    const { target, key, ctrlKey, metaKey } = event;
+    if (this.root.contains(target) || !this.root.matches(":hover") || takesText(target) || key.length > 1 || ctrlKey || metaKey) return;
+    this.take();
+    this.press(event, this.root);
+  }
+
+  press(event, target = event.target) {
+    const { page } = this, key = event.key === " " ? "Space" : event.key;
     event.stopPropagation();
     const control = (event.ctrlKey || event.metaKey) && !event.altKey;
     if (key === "Shift" || key === "Control" || key === "Alt" || key === "Meta") return;
@@ -138,7 +150,7 @@ class Keys {
       View: [
         ["Space .", "next panel", () => tour.step(1)],
         ["Shift+Space ,", "previous panel", () => tour.step(-1)],
-        ["g G", "next, last doubtful place", (_, key) => (key === "g" ? tour.nextDoubt() : tour.previousDoubt())],
+        ["g G", "next, previous doubtful place", (_, key) => (key === "g" ? tour.nextDoubt() : tour.previousDoubt())],
         ["w", "the whole spectrum", () => tour.show(WHOLE)],
         ["[ ]", "pan", (_, key) => plot.pan(key === "[" ? -halfView() : halfView())],
         ["i o", "zoom in, out", (_, key) => plot.zoom(key === "i" ? 0.5 : 2, centre())],
@@ -153,7 +165,7 @@ class Keys {
         ["M", "move it here, to the median", () => page.edit("move_knot", mouse.wave, mouse.wave), NEEDS_POINTER],
         ["s", "snap it to the median", () => page.edit("snap_knot", mouse.wave), NEEDS_POINTER],
         ["+ _", "double, halve those in view", (_, key) => page.edit(key === "+" ? "double_knots" : "halve_knots", ...plot.xRange)],
-        ["j k J K", "select the last, next; one more", (_, key) => this.selectNeighbour("jJ".includes(key) ? -1 : 1, "JK".includes(key))],
+        ["j k J K", "select left, right; one more", (_, key) => this.selectNeighbour("jJ".includes(key) ? -1 : 1, "JK".includes(key))],
         ["ArrowLeft ArrowRight ArrowUp ArrowDown", "nudge; with Shift, further", (event) => this.nudge(event)],
         ["Delete Backspace", "delete the selected", () => (plot.selected.length || mouse.overSpectrum) && page.edit("delete_knot", plot.selected.length ? plot.selected : mouse.wave)],
         ["R", "back to the first guess", () => page.edit("reset")],

@@ -62,7 +62,7 @@ class Page {
     on("full", () => this.toggleFull());
     on("toggle-help", () => this.toggleHelp());
     on("help", () => this.toggleHelp());
-    on("dismiss", () => ((this.dismissed = this.state.notices), this.showNotices()));
+    on("dismiss", () => ((this.dismissed = this.state.notices), this.showNotices(), this.request("dismiss")));
     on("smoothing", ({ target }) => this.setSmoothing(+target.value), "input");
     on("bal", ({ target }) => this.edit("set_flags", target.checked, null), "change");
     on("bl_lac", ({ target }) => this.edit("set_flags", null, target.checked), "change");
@@ -79,7 +79,7 @@ class Page {
       if (getComputedStyle(this.plot.canvas).color !== this.plot.pen.ink) this.plot.redraw();
       this.workAhead();
     }, IDLE);
-    this.close = () => (resizing.disconnect(), clearInterval(timer), this.link.close());
+    this.close = () => (resizing.disconnect(), clearInterval(timer), this.link.close(), this.keys.close());
   }
 
   // While the person looks, the kernel finds what they will want next, one small job at a time.
@@ -261,7 +261,9 @@ class Page {
   }
 
   showNotices() {
-    const { notices, not_downloaded: behind } = this.state, fresh = notices.filter((notice) => !this.dismissed?.includes(notice));
+    const { notices, not_downloaded: behind } = this.state;
+    this.dismissed = (this.dismissed ?? []).filter((notice) => notices.includes(notice)); // one that comes again is news
+    const fresh = notices.filter((notice) => !this.dismissed.includes(notice));
     this.part("notices").hidden = !fresh.length;
     this.part("notices-text").textContent = fresh.join("\n");
     const advice = behind ? `${behind} ${behind > 1 ? "objects have" : "object has"} edits that you have not downloaded.` : "Nothing is waiting to be downloaded.";

@@ -78,7 +78,7 @@ def queue_state(queue: FitQueue, doubts: Mapping[Id, float]) -> Message:
         "undo": queue.can_undo,
         "redo": queue.can_redo,
         "unsaved": [str(editor.fit.id) for editor in queue.unsaved()],
-        "notices": [*queue.store.notices, *_absent_notice(queue.absent())],
+        "notices": [*reversed(queue.store.notices), *_absent_notice(queue.absent())],
         "folder": str(queue.store.folder),
         "not_downloaded": queue.store.not_downloaded() if on_binder else None,
     }

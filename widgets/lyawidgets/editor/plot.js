@@ -2,6 +2,7 @@
 
 const MAX_PULL = 4.5;
 const AUTOMATIC = -1; // the smoothing that follows the zoom
+const STRONG_LINES = ["O VI", "Si IV", "Mg II", "C III]", "C IV", "Lyα"]; // where labels crowd, the later of these win
 const OVERLAYS = { guess: [GREEN, [5, 4]], stored: [PINK, []], lycan: [PURPLE, []] }; // colour and dashes
 
 class Plot {
@@ -162,13 +163,13 @@ class Plot {
   drawLabels(pen, frame) {
     const { emission, galactic, airglow } = this.spectrum.lines;
     const row = (lines, colour, y, tick) => {
-      let free = frame.left;
-      for (const [name, wave] of lines) {
+      const taken = [];
+      for (const [name, wave] of [...lines].sort(([a], [b]) => STRONG_LINES.indexOf(b) - STRONG_LINES.indexOf(a))) {
         const x = frame.x(wave), half = pen.context.measureText(name).width / 2 + 3;
         pen.rule(x, tick[0], x, tick[1], colour, 0.55, [2, 3]);
-        if (x - half < free || x + half > frame.right) continue;
+        if (x - half < frame.left || x + half > frame.right || taken.some(([low, high]) => x + half > low && x - half < high)) continue;
         pen.text(name, x, y, "center", colour);
-        free = x + half;
+        taken.push([x - half, x + half]);
       }
     };
     row(Object.entries(airglow).map(([name, [low, high]]) => [`⊕ ${name}`, (low + high) / 2]), GREEN, frame.top + 22, [0, 0]);
@@ -179,7 +180,8 @@ class Plot {
   drawResiduals(pen, frame) {
     const pulls = residuals(this.spectrum.wave, this.smoothed, this.curve, this.pixels);
     pen.within(frame, () => {
-      pen.trace(frame, this.spectrum.wave, pulls, pen.ink, 0.45);
+      const edge = 0.96 * MAX_PULL; // what is off the scale runs along it
+      pen.trace(frame, this.spectrum.wave, pulls.map((pull) => clamp(pull, -edge, edge)), pen.ink, 0.45);
       for (const level of [-2, -1, 0, 1, 2]) pen.rule(frame.left, frame.y(level), frame.right, frame.y(level), BLUE, 0.9, [[], [6, 3], [2, 3]][Math.abs(level)]);
     });
     const bins = 24, step = (2 * MAX_PULL) / bins, counts = new Array(bins).fill(0);

@@ -22,7 +22,7 @@ class Tour {
   }
 
   moveTo(low, high) {
-    Object.assign(this.plot, { yRange: null, doubt: null });
+    Object.assign(this.plot, { yRange: null, doubt: null, selected: [] });
     this.plot.setRange(low, high);
     this.range = this.plot.xRange;
     this.page.hint();

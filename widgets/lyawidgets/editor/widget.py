@@ -17,7 +17,7 @@ from lyatoolkit.core.sample import Spectra
 from lyatoolkit.fitting.archive import ALL_FITS
 from lyatoolkit.fitting.editor import FitEditor
 from lyatoolkit.fitting.exchange import fits_file
-from lyatoolkit.fitting.fit import Bundle, Fit
+from lyatoolkit.fitting.fit import Fit
 from lyatoolkit.fitting.store import file_stem
 
 from ..controls import describe
@@ -178,8 +178,9 @@ class ContinuumEditor(AnyWidget):
                 queue.store.mark_downloaded(self._downloading)
             case "restore", [replace]:
                 count = queue.restore(bytes(buffers[0]), replace)
-                differing = queue.store.differing(Bundle.parse(bytes(buffers[0])).fits)
-                return {"count": count, "differing": [str(fit.id) for fit in differing]}
+                return {"count": count, "differing": list(map(str, queue.would_replace(bytes(buffers[0]))))}
+            case "dismiss", []:
+                queue.store.notices.clear()
             case _ if op not in LOOKS_BEFORE:
                 raise LyaError(f"The editor has no action {op!r}.")
         return {}
