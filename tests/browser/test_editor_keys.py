@@ -61,9 +61,8 @@ def test_verdicts_are_neither_skipped_nor_changed_by_other_edits(lab):
     editor.press("q", "p")
     expect(editor.part("name")).to_have_text("first")
     editor.press("q", "y", "y", "y")
-    position, accepted = lab.evaluate("queue.position"), [state == "accepted" for state in states(lab)]
-    assert position > 0
-    assert all(accepted[:position])
+    expect(editor.part("progress")).to_have_text("3 of 3 decided")
+    assert states(lab) == ["accepted"] * 3
 
     for name in ("<b>x</b>", "first"):
         editor.choose(name)
@@ -109,7 +108,7 @@ def test_real_spectra_are_reviewed_by_keyboard_in_a_small_window_and_either_them
     lab.run_all()
     editor.wait()
     page.locator(".jp-InputPrompt").first.click()
-    editor.press("Tab")  # from the cell into its editor
+    editor.press("Tab", "Tab")  # past the cell's toolbar
 
     seen = []
     for _ in page.evaluate("plot.fit.panels"):
@@ -151,7 +150,7 @@ def test_real_spectra_are_reviewed_by_keyboard_in_a_small_window_and_either_them
 def assert_all_is_in_view(editor):
     for control in editor.page.locator(".lya-editor :is(button, input, select, canvas):visible").all():
         expect(control).to_be_in_viewport(ratio=0.99, timeout=2000)
-    for text in [*map(editor.part, ["status", "readout", "hint", "progress"]), *editor.names().all()]:
+    for text in [*map(editor.part, ["status", "readout", "hint", "progress"]), editor.part("queue")]:
         expect(text).to_be_in_viewport(ratio=0.99, timeout=2000)
         assert text.evaluate("node => node.scrollWidth <= node.clientWidth"), text.inner_text()
     inked = "plot.pen.context.getImageData(60, 30, 400, 200).data.filter((value, i) => i % 4 === 3 && value).length"

@@ -31,7 +31,8 @@ class Fields {
 
   // Whether the redshift in the field is the one that is saved.
   async settle() {
-    this.page.keys.take();
+    this.z.blur();
+    if (!this.page.keys.inUse) this.page.keys.take();
     await this.sendingRedshift;
     if (this.mistyped) this.page.say(`Nothing was decided: ${this.mistyped} Correct it, or press Escape.`);
     return !this.mistyped;

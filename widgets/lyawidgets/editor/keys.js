@@ -1,14 +1,15 @@
 // The keyboard. A key pressed in or over the editor must never reach the notebook, where "d d" deletes the cell.
 
 const TRAVEL = 25; // px that the pointer moves over the plot before keys leave a field; a bumped mouse moves less
-const NEEDS_POINTER = "pointer", ALWAYS = "always";
+const TYPE_AHEAD = 1000; // ms for which a key waits for the next object; any longer, and it may be impatience
+const NEEDS_POINTER = "pointer", ALWAYS = "always", AT_ONCE = "at once";
 
 const takesText = (node) => node.isContentEditable || node.matches("textarea, input:not([type=checkbox], [type=range])");
 
 class Keys {
   constructor(page) {
     const { root } = page;
-    Object.assign(this, { page, root, borrowedFrom: null, travel: null });
+    Object.assign(this, { page, root, borrowedFrom: null, travel: null, turn: Promise.resolve() });
     root.tabIndex = 0; // so that a click anywhere in the editor leaves the focus in it
     // JupyterLab only respects this attribute on the element that has the focus.
     for (const node of [root, ...root.querySelectorAll("*")]) node.setAttribute("data-lm-suppress-shortcuts", "true");
@@ -78,12 +79,24 @@ class Keys {
     const [, , action, needs] = Object.values(this.table).flat().find(([names]) => names.split(" ").includes(name)) ?? [];
     if (!action) return;
     event.preventDefault();
-    if (page.mouse.drag && name !== "Escape") return;
-    if (needs !== ALWAYS && !page.plot.ready) return;
-    if (needs === NEEDS_POINTER && !page.mouse.overSpectrum) return page.say(`Point at the spectrum to use ${name}.`);
-    if (needs !== NEEDS_POINTER) page.reveal();
     if (target !== this.root) this.take();
-    action(event, name);
+    // A key that opens a field cannot wait, or the letters after it would be taken for commands.
+    if (needs === AT_ONCE) return page.reveal(), action();
+    const pressed = performance.now();
+    this.turn = this.turn.then(async () => {
+      await page.arriving;
+      if (performance.now() - pressed > TYPE_AHEAD) page.say("Keys pressed while the editor was busy were ignored.");
+      else if (this.mayAct(name, needs)) action(event, name);
+    }).catch(console.error);
+  }
+
+  mayAct(name, needs) {
+    const { page } = this;
+    if (page.mouse.drag) return name === "Escape";
+    if (needs !== ALWAYS && !page.plot.ready) return false;
+    if (needs !== NEEDS_POINTER) page.reveal();
+    else if (!page.mouse.overSpectrum) page.say(`Point at the spectrum to use ${name}.`);
+    return needs !== NEEDS_POINTER || page.mouse.overSpectrum;
   }
 
   pressInField(event) {
@@ -137,9 +150,9 @@ class Keys {
         ["q", "withdraw the verdict", () => page.withdraw()],
         ["n p", "next, previous", (_, key) => list.step(key === "n" ? 1 : -1), ALWAYS],
         ["N", "next undecided", () => list.nextUndecided(), ALWAYS],
-        ["/", "find an object", () => focus("search"), ALWAYS],
-        ["z", "type the redshift", () => (focus("z"), page.part("z").select())],
-        ["t", "type a note", () => focus("note")],
+        ["/", "find an object", () => focus("search"), AT_ONCE],
+        ["z", "type the redshift", () => (focus("z"), page.part("z").select()), AT_ONCE],
+        ["t", "type a note", () => focus("note"), AT_ONCE],
         ["b B", "flag a BAL, a BL Lac", (_, key) => page.part(key === "b" ? "bal" : "bl_lac").click()],
         ["u Ctrl+z", "undo", () => page.step("undo")],
         ["r Ctrl+y Ctrl+Z", "redo", () => page.step("redo")],

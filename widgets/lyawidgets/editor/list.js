@@ -80,7 +80,7 @@ class ObjectList {
 
   async goTo({ id }) {
     this.heading = id;
-    await this.page.request("go_to", { id });
+    await this.page.expect(this.page.request("go_to", { id }));
     if (this.heading === id) this.heading = null;
   }
 

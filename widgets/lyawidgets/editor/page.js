@@ -128,18 +128,22 @@ class Page {
     return reply;
   }
 
-  // A verdict is for the object on screen, so none is taken while another object is on its way.
-  async decide(state) {
-    if (this.deciding || this.list.heading) return;
-    this.deciding = true;
+  // Until another object has come and been drawn, keys wait and the verdict's buttons do nothing.
+  expect(move) {
+    const arriving = move.then(() => new Promise(requestAnimationFrame)).finally(() => this.arriving === arriving && (this.arriving = null));
+    return (this.arriving = arriving);
+  }
+
+  decide(state) {
+    if (!this.arriving) this.expect(this.sendVerdict(state));
+  }
+
+  async sendVerdict(state) {
     const { spectrum } = this.plot;
-    if ((await this.fields.settle()) && this.plot.spectrum === spectrum) {
-      const [next, words] = this.list.afterVerdict();
-      const { error } = await this.edit("decide", state, next?.id ?? null);
-      if (!error) this.say(words);
-      await new Promise(requestAnimationFrame);
-    }
-    this.deciding = false;
+    if (!(await this.fields.settle()) || this.plot.spectrum !== spectrum) return;
+    const [next, words] = this.list.afterVerdict();
+    const { error } = await this.edit("decide", state, next?.id ?? null);
+    if (!error) this.say(words);
   }
 
   withdraw() {
@@ -149,7 +153,9 @@ class Page {
 
   async step(op) {
     if (!this.canEdit) return;
-    const { id } = this.plot.spectrum, { error } = await this.request(op, { edit: true });
+    const { id } = this.plot.spectrum, stepping = this.request(op, { edit: true });
+    this.expect(stepping);
+    const { error } = await stepping;
     if (!error && this.plot.spectrum?.id !== id) this.say(`Back at ${this.plot.spectrum?.name}, to ${op} the last change there.`);
     this.plot.select(this.plot.selected);
   }
@@ -249,7 +255,8 @@ class Page {
     show("empty", whyNone && (objects.length ? whyNone : `${whyNone} Upload some, or widen the cuts.`));
     show("advice", [fit?.look_again && `${fit.look_again} Look again, and give a verdict.`, fit?.left_out && `It stays out of the library: ${fit.left_out}.`].filter(Boolean).join(" "));
     this.part("simulated").hidden = !spectrum?.simulated;
-    for (const flag of ["bal", "bl_lac"]) this.part(flag).checked = Boolean(fit?.[flag]);
+    const isLatest = this.isNewObject || this.link.pendingEdits <= 1; // or else a box that was just ticked would flicker
+    for (const flag of isLatest ? ["bal", "bl_lac"] : []) this.part(flag).checked = Boolean(fit?.[flag]);
     this.part("problem").hidden = !fit?.problem;
     this.part("problem-text").textContent = `Not saved. ${fit?.problem}${fit?.conflict ? " Whichever you choose, the other is kept in the set-aside folder." : ""}`;
     this.part("save").hidden = fit?.conflict;
