@@ -46,10 +46,12 @@ with tempfile.TemporaryDirectory() as name, serve(root := Path(name), root) as a
     lab.open_cells(CELL)
     lab.run_all()
     editor.wait()
-    page.evaluate(STOPWATCH, "pointerup")
-    for wave, flux in editor.knots()[5:45]:
-        editor.drag((wave, flux), (wave, 1.5 * flux))
-    report(f"a knot among {page.evaluate('plot.spectrum.wave.length'):,} pixels")
+    print(f"{page.evaluate('plot.spectrum.wave.length'):,} pixels")
+    for what, rest, first in (("releasing a knot at rest", 150, 5), ("releasing it in motion", 0, 35)):
+        page.evaluate(STOPWATCH, "pointerup")
+        for wave, flux in editor.knots()[first : first + 30]:
+            editor.drag((wave, flux), (wave, 1.5 * flux), rest)
+        report(what)
 
     lab.evaluate("queue.use(sample)")
     page.wait_for_timeout(3000)

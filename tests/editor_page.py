@@ -50,11 +50,12 @@ class EditorPage:
     def hover(self, wave, flux):
         self.page.mouse.move(*self.point(wave, flux), steps=2)
 
-    def drag(self, start, end):
+    def drag(self, start, end, rest=0):
         target = self.point(*end)
         self.hover(*start)
         self.page.mouse.down()
         self.page.mouse.move(*target, steps=5)
+        self.page.wait_for_timeout(rest)
         self.page.mouse.up()
         self.wait()
 

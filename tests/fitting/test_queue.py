@@ -88,3 +88,11 @@ def test_a_restore_names_what_it_replaces_or_leaves_it(reopen):
     assert (queue.restore(download, replace=False), queue.editor("B").fit.note) == (1, "newer")
     assert (queue.restore(download), queue.editor("B").fit.note) == (2, "older")
     assert "replaced the fits of B." in queue.store.notices[0]
+
+
+def test_undo_never_takes_back_another_editors_work(reopen):
+    mine = reopen()
+    mine.current.add_knot(1350)
+    reopen().current.set_state("accepted")
+    assert mine.states()[0] == "accepted"
+    assert (mine.undo(), reopen().states()[0]) == (None, "accepted")
