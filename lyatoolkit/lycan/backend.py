@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,15 +15,30 @@ from lyatoolkit.core.constants import Array
 CALL_SIZE = 64  # one shape for every call, so that Keras compiles once and batches do not matter
 SEEDS_PER_NETWORK = 100  # more than any network has layers
 KERAS_SEEDS = 2**31
+STANDARD_ERROR = 2  # its file descriptor
 
 
 @cache
 def load_keras() -> Any:
     """Keras takes seconds to import, so it waits until a network is needed."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    import keras
+    with _without_error_stream():  # TensorFlow prints a banner there that no setting turns off
+        import keras
 
     return keras
+
+
+@contextmanager
+def _without_error_stream() -> Iterator[None]:
+    """Discard what compiled code writes to standard error. Exceptions, and a notebook's warnings, still show."""
+    original = os.dup(STANDARD_ERROR)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), STANDARD_ERROR)
+        yield
+    finally:
+        os.dup2(original, STANDARD_ERROR)
+        os.close(original)
 
 
 def initialisers(seed: int) -> Iterator[Any]:
