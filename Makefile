@@ -10,7 +10,7 @@ test: .venv/installed
 	$(BIN)/pytest --numprocesses=2 --dist=worksteal
 
 released: .venv/installed
-	$(BIN)/pytest --numprocesses=2 -m released tests/test_released_notebooks.py
+	$(BIN)/pytest --numprocesses=2 -m released tests/test_released_notebooks.py tests/test_notebook_copies.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lyatoolkit.core.errors import LyaError
 from lyatoolkit.cos.library import ContinuumLibrary, shipped_library
+from lyatoolkit.notebook_copies import update_copies
 
 from . import launch, recipes
 
@@ -59,8 +60,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _lab(options: argparse.Namespace) -> None:
-    for path in launch.copy_notebooks(options.folder):
-        print(f"Kept your {path}. Rename or delete it to get the shipped one.", flush=True)
+    for notice in update_copies(launch.shipped_notebooks(), Path(options.folder).expanduser()):
+        print(notice, flush=True)
     launch.open_lab(options.folder, options.jupyter)
 
 

@@ -1,8 +1,7 @@
-"""The notebooks that ship with the package: copying them out, opening them, and running one without a browser."""
+"""The notebooks that ship with the package: opening them, and running one without a browser."""
 
 import ast
 import os
-import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -19,19 +18,6 @@ def shipped_notebooks() -> list[Path]:
     """The project's notebooks, in order. They are inside an installed package, and beside it in a checkout."""
     package = Path(__file__).parent
     return sorted(package.glob("notebooks/*.ipynb")) or sorted(package.parent.glob("notebooks/*.ipynb"))
-
-
-def copy_notebooks(folder: FilePath) -> list[Path]:
-    """Copy those that `folder` lacks. Returns the ones that were there and differ, which are left as they are."""
-    differing = []
-    for source in shipped_notebooks():
-        target = Path(folder).expanduser() / source.name
-        if not os.path.lexists(target):
-            with replacing(target) as temporary:
-                shutil.copyfile(source, temporary)
-        elif not target.is_file() or target.read_bytes() != source.read_bytes():
-            differing.append(target)
-    return differing
 
 
 def open_lab(folder: FilePath, options: Sequence[str] = ()) -> None:
