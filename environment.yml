@@ -19,6 +19,7 @@ dependencies:
   - keras>=3.8
   - linetools>=0.3.2
   - loky>=3.5
+  - matplotlib-base>=3.8
   - nbconvert>=7.16
   - numba>=0.61
   - numpy>=2

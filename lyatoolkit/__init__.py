@@ -65,6 +65,7 @@ from .p1d.noise import calibrate_noise
 from .p1d.qmle.estimator import p1d_qmle
 from .p1d.result import PowerSpectrum
 from .p1d.skewers import p1d_skewers
+from .plots.saving import save_figure
 from .recipes import paper_mix
 from .tau.optical_depth import OpticalDepth, measure_tau_eff, tau_eff_from
 from .tau.power_law import fit_power_law
@@ -159,6 +160,7 @@ __all__ = [
     "read_deltas",
     "read_spectra",
     "read_spectrum",
+    "save_figure",
     "select_cos",
     "shipped_library",
     "subtract_metals",

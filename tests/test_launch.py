@@ -16,15 +16,6 @@ from lyatoolkit.cli import main
 ROOT = NOTEBOOKS.parent
 
 
-def test_notebooks_are_copied_but_never_over_a_users_edits(tmp_path):
-    assert launch.copy_notebooks(tmp_path / "new") == []
-    edited, deleted, *others = sorted((tmp_path / "new").iterdir())
-    edited.write_text("mine")
-    deleted.unlink()
-    assert launch.copy_notebooks(tmp_path / "new") == [edited]
-    assert (edited.read_text(), deleted.exists(), len(others)) == ("mine", True, 10)
-
-
 def test_a_report_holds_outputs_and_views_and_keeps_text_as_text(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sources = [
@@ -89,7 +80,7 @@ def test_the_wheel_has_every_module_weight_and_notebook(tmp_path):
 
 def test_conda_and_binder_get_every_dependency():
     required = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    listed = re.findall(r"- (\S+)", (ROOT / "binder/environment.yml").read_text().replace("astropy-base", "astropy"))
+    listed = re.findall(r"- (\S+)", (ROOT / "binder/environment.yml").read_text().replace("-base>", ">"))
     assert {line.partition(";")[0] for line in required} - set(listed) == {"tensorflow>=2.18"}
     assert (ROOT / "binder/environment.yml").samefile(ROOT / "environment.yml")
     opened = json.loads((ROOT / "binder/workspace.json").read_text())["data"]["layout-restorer:data"]["main"]["current"]

@@ -71,6 +71,7 @@ def plot_corner(search: OutlierSearch) -> Any:
                 color="verdict", size=7, line_color="white", nonselection_alpha=0.25, tools=["tap", "lasso_select"]
             )
             panel = (density * points).opts(
+                title="" if panels else simulated_label(search.library.simulated or search.reference.simulated).strip(),
                 frame_width=side,
                 frame_height=side,
                 border=2,

@@ -211,7 +211,8 @@ def _power_limits(rows: Table, z: float, is_forest: bool) -> tuple[float, float]
         typical *= SIDE_BAND_SHARE
     at_least = _dimensionless(np.asarray(rows["k"]), rows["power"] - 2 * rows["error"])
     top = 1.9 * np.max(at_least, initial=typical)
-    return (0, top) if is_forest else (-top / 2, top)
+    lowest = 1.2 * np.min(_dimensionless(np.asarray(rows["k"]), rows["power"]))
+    return (float(np.clip(lowest, -top, 0)), top) if is_forest else (-top / 2, top)
 
 
 def _dimensionless(k: Array, power: Array) -> Array:

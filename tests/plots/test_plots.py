@@ -44,3 +44,10 @@ def test_a_power_in_angstroms_is_drawn_in_velocity_units(p1d):
     in_angstroms = replace(p1d, table=table, settings=p1d.settings | {"units": "Å"})
     points, expected = (result.plot()[0].Scatter.Measured.array() for result in (in_angstroms, p1d))
     assert points == pytest.approx(expected)
+
+
+def test_a_negative_power_is_inside_the_axes(p1d):
+    table = p1d.table.copy()
+    table["power"][0] = -table["power"][0]
+    panel = replace(p1d, table=table).plot()[0]
+    assert panel.opts.get().kwargs["ylim"][0] < panel.Scatter.Measured.range(1)[0] < 0
