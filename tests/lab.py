@@ -101,8 +101,10 @@ class Lab:
 
     def run_all(self):
         self.command("notebook:run-all-cells")
-        errors = self.page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts()
-        assert not [error for error in errors if "Traceback" in error]
+        assert not [error for error in self.error_outputs() if "Traceback" in error]
+
+    def error_outputs(self):
+        return self.page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts()
 
     def evaluate(self, expression):
         """The JSON value of a Python expression in the notebook's kernel."""

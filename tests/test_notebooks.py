@@ -24,19 +24,6 @@ def test_notebooks_start_with_their_parameters_and_hold_no_outputs(path):
     assert not any(cell.get("outputs") for cell in cells)
 
 
-def test_quickstart_on_mocks(tmp_path):
-    run("00_quickstart.ipynb", tmp_path)
-    tau = lya.OpticalDepth.load(tmp_path / "results/simulated_tau_eff.fits")
-    assert tau.settings["simulated"]
-    assert lya.PowerSpectrum.load(tmp_path / "results/simulated_p1d.fits").settings["forests"] > 500
-
-
-def test_quickstart_on_real_boss_quasars(tmp_path, data):
-    folder = data / "survey/sdss_spectra"
-    run("00_quickstart.ipynb", tmp_path, files=str(folder), catalog=str(folder / "index.csv"))
-    assert list(lya.OpticalDepth.load(tmp_path / "results/tau_eff.fits").table["z"][:3]) == [2.15, 2.45, 2.75]
-
-
 @pytest.mark.parametrize("real", [False, True], ids=["simulated", "real"])
 def test_cos_continua(tmp_path, request, real):
     folder = request.getfixturevalue("data") / "uv/cos_danforth2016" if real else None

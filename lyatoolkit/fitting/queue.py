@@ -34,8 +34,8 @@ class FitQueue(Summarised):
     Parameters
     ----------
     spectra : CosSample, Sample or list of Spectrum
-        The objects, such as `select_cos(spectra).passed`. The queue follows a `CosSample` as it changes, and keeps
-        any object of it that has been worked on, even outside the cuts.
+        The objects, such as `select_cos(spectra).passed`. The queue follows a `CosSample` at each loop over it,
+        `states` or `refresh`, and keeps any object of it that has been worked on, even outside the cuts.
     folder : str or Path
         Where the fits are kept, a JSON file for each id. It is made at the first edit.
 

@@ -2,12 +2,14 @@ import pytest
 from playwright.sync_api import expect
 from support import LONG_IDS
 
+import lyatoolkit as lya
+
 DRAWN = """() => Object.values(Bokeh.index).filter(view => view.el?.isConnected)
     .map(view => view.model.renderers?.[0]?.data_source?.data.flux?.[100]).find(value => value !== undefined)"""
 
 
 @pytest.mark.parametrize("real", [False, True], ids=["mocks", "boss"])
-def test_quickstart_draws_every_plot_offline(lab, request, real):
+def test_quickstart_draws_every_plot_offline_and_saves_its_results(lab, request, real):
     folder = request.getfixturevalue("data") / "survey/sdss_spectra" if real else None
     lab.open(
         "00_quickstart.ipynb",
@@ -18,6 +20,14 @@ def test_quickstart_draws_every_plot_offline(lab, request, real):
     expect(lab.page.locator(".bk-Figure")).to_have_count(1 + 2 + (0 if real else 1) + 1 + 4 + panels)
     lab.page.get_by_role("button", name="Next").click()
     expect(lab.page.locator(".widget-html b")).to_contain_text(lab.evaluate("str(spectra.ids[1])"))
+
+    assert not [text for text in lab.error_outputs() if "Warning" in text or "oneDNN" in text]
+    results = lab.folder / "results"
+    if real:
+        assert list(lya.OpticalDepth.load(results / "tau_eff.fits").table["z"][:3]) == [2.15, 2.45, 2.75]
+    else:
+        assert lya.OpticalDepth.load(results / "simulated_tau_eff.fits").settings["simulated"]
+        assert lya.PowerSpectrum.load(results / "simulated_p1d.fits").settings["forests"] > 500
 
 
 def test_the_browser_keeps_names_as_text_and_its_place_after_a_reload(lab):

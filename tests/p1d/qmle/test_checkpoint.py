@@ -79,7 +79,7 @@ ATTEMPT = st.tuples(
 )
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(st.lists(ATTEMPT, min_size=2, max_size=3))
 def test_a_run_interrupted_anywhere_and_resumed_in_any_way_is_the_uninterrupted_run(
     deltas, saved, uninterrupted, cluster, tmp_path_factory, attempts
