@@ -18,7 +18,7 @@ from .draft import Draft
 from .fit import STATES, VERDICTS, describe_masks
 from .guess import first_guess
 from .new_data import guessed_again
-from .ranges import with_range, without_range
+from .ranges import in_ranges, with_range, without_range
 from .uncertainty import continuum_error
 
 MEDIAN_REACH = 150.0  # km/s on each side
@@ -246,7 +246,7 @@ class FitEditor(Draft):
             Observed wavelengths in Å. None leaves that end open.
         """
         low, high = _range(low, high)
-        self.set_knots(self.knots[~_between(self.knots, low, high)])
+        self.set_knots(self.knots[~in_ranges(self.knots[:, 0], ((low, high),))])
 
     def double_knots(self, low: float | None = 0, high: float | None = np.inf) -> None:
         """Put a new knot on the curve halfway between each two, within a range.
@@ -261,7 +261,7 @@ class FitEditor(Draft):
         low, high = _range(low, high)
         middles = (self.knots[1:, 0] + self.knots[:-1, 0]) / 2
         new = np.column_stack([middles, self.continuum(middles)])
-        self.set_knots(np.vstack([self.knots, new[_between(new, low, high)]]))
+        self.set_knots(np.vstack([self.knots, new[in_ranges(new[:, 0], ((low, high),))]]))
 
     def halve_knots(self, low: float | None = 0, high: float | None = np.inf) -> None:
         """Delete every second knot in a range. Its first and last stay.
@@ -274,7 +274,7 @@ class FitEditor(Draft):
             The observed wavelength in Å at which to stop. None leaves that end open.
         """
         low, high = _range(low, high)
-        inside = np.flatnonzero(_between(self.knots, low, high))
+        inside = np.flatnonzero(in_ranges(self.knots[:, 0], ((low, high),)))
         self.set_knots(np.delete(self.knots, inside[1:-1:2], axis=0))
 
     def refit(self, low: float | None, high: float | None) -> None:
@@ -287,8 +287,8 @@ class FitEditor(Draft):
         """
         low, high = _range(low, high)
         guess = self.first_guess().knots
-        kept = self.knots[~_between(self.knots, low, high)]
-        self.set_knots(np.vstack([kept, guess[_between(guess, low, high)]]))
+        kept = self.knots[~in_ranges(self.knots[:, 0], ((low, high),))]
+        self.set_knots(np.vstack([kept, guess[in_ranges(guess[:, 0], ((low, high),))]]))
 
     def reset(self) -> None:
         """Go back to the first guess. The masks, the redshift, the flags, the note and any verdict stay."""
@@ -431,7 +431,3 @@ def _range(low: float | None, high: float | None) -> tuple[float, float]:
     one_end = -np.inf if low is None else arguments.number(low, "low", unit="Å")
     other_end = np.inf if high is None else arguments.number(high, "high", unit="Å")
     return min(one_end, other_end), max(one_end, other_end)
-
-
-def _between(knots: Array, low: float, high: float) -> Array:
-    return (knots[:, 0] >= low) & (knots[:, 0] <= high)

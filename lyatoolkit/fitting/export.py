@@ -1,4 +1,4 @@
-"""A queue's work on its way out: a folder of FITS files, or one archive of everything."""
+"""A folder with a FITS file for each fit, which a later export keeps true."""
 
 from collections.abc import Iterable
 from pathlib import Path

@@ -118,7 +118,7 @@ def why_left_out(editor: FitEditor, outside: Mapping[Id, str]) -> str:
         return f"outside the cuts: {outside[fit.id]}"
     if editor.z is None:
         return "no redshift"
-    covered = _covered(editor)
+    covered = _covered(editor.original, editor.z)
     if not covered[np.abs(REST_WAVE - NORMALISATION_WAVE.mean()) < NORMALISATION_REACH].all():
         return "does not reach rest 1280 Å"
     if np.any(fit.continuum(REST_WAVE[covered] * (1 + editor.z)) <= 0):
@@ -156,9 +156,9 @@ def _notes(fits: list[Fit], unexpected: list[Dropped]) -> list[str]:
     return [f"{len(names)} {what}: {', '.join(names)}" for what, names in lists.items() if names]
 
 
-def _covered(editor: FitEditor) -> Array:
+def _covered(original: Spectrum, z: float) -> Array:
     """Which of `REST_WAVE` lie between a spectrum's ends. A painted mask does not move those: the curve crosses it."""
-    measured = editor.original.wave[editor.original.good] / (1 + editor.spectrum.redshift)
+    measured = original.wave[original.good] / (1 + z)
     return (measured.min(initial=np.inf) <= REST_WAVE) & (measured.max(initial=0) >= REST_WAVE)
 
 
@@ -205,7 +205,7 @@ def _entry(editor: FitEditor, mean: Array) -> _Entry:
     def dereddened_continuum(rest: Array) -> Array:
         return fit.continuum(rest * stretch) / dust_transmission(rest * stretch, ebv)
 
-    covered = _covered(editor)
+    covered = _covered(editor.original, spectrum.redshift)
     continuum = dereddened_continuum(REST_WAVE)
     scale = dereddened_continuum(NORMALISATION_WAVE).mean()
     continuum = np.where(covered, continuum / scale, np.nan)

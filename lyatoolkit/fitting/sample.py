@@ -12,7 +12,7 @@ from astropy.table import Table
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import FilePath, Id
 from lyatoolkit.core.errors import LyaError
-from lyatoolkit.core.file_access import FileError
+from lyatoolkit.core.file_access import FileError, FileStamp
 from lyatoolkit.core.records import ASIDE, NewerFormat, locked, read_record, set_aside_damaged, unique_stamp
 from lyatoolkit.core.sample import Sample, Spectra, as_sample
 from lyatoolkit.core.spectrum import Spectrum, as_redshift
@@ -96,7 +96,7 @@ class CosSample:
         with self._lock:
             self.choices = self._saved_choices()
             uploads = self._uploads(self.choices)
-            stamps = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in uploads]
+            stamps = [FileStamp.of(path) for path in uploads]
             if stamps != self._seen[1]:
                 self._read(uploads)
             if (self.choices, stamps) != self._seen:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from .style import holoviews
+
 POINTS_PER_PIXEL = 0.6  # lines and markers shrink with the figure
 SAME_NAMES = (
     "xlim",
@@ -42,9 +44,7 @@ def _layer_for_print(layer: Any) -> Any:
 
 def _frame_options(screen: dict[str, Any], plot: Any) -> dict[str, Any]:
     """Those of the limits, scales and ticks that this kind of plot takes."""
-    import holoviews as hv
-
-    taken = hv.Store.options(backend="matplotlib")[type(plot).__name__]
+    taken = holoviews().Store.options(backend="matplotlib")[type(plot).__name__]
     allowed = {*taken.groups["plot"].allowed_keywords, *taken.groups["style"].allowed_keywords}
     options = {name: screen[name] for name in SAME_NAMES if name in screen and name in allowed}
     # A count of ticks is left to matplotlib, which knows how many fit.

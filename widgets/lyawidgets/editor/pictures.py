@@ -16,12 +16,12 @@ from lyatoolkit.fitting.guess import prediction
 from lyatoolkit.fitting.library import BAL, REJECTED, why_left_out
 from lyatoolkit.fitting.panels import panels
 from lyatoolkit.fitting.store import Conflict
+from lyatoolkit.io.files import MOST_NAMED
 from lyatoolkit.physics.lines import AIRGLOW, EMISSION, GALACTIC
 from lyatoolkit.plots.flux import flux_unit
 
 POINTS_PER_KNOT = 12
 MOST_POINTS = 5000  # of a file's own continuum
-MOST_NAMED = 5
 
 Message = dict[str, Any]
 

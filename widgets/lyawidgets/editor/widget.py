@@ -162,7 +162,7 @@ class ContinuumEditor(AnyWidget):
             case "undo" | "redo", []:
                 getattr(queue, op)()
             case "rank", [afresh]:
-                return {"more": self._rank_one(afresh)}
+                self._rank_one(afresh)
             case "download", []:
                 self._downloading = queue.all_fits()
                 return {"name": ALL_FITS, "buffers": [queue.download().encode()]}
@@ -190,15 +190,14 @@ class ContinuumEditor(AnyWidget):
             raise LyaError(f"{id} has just left the sample.")
         self.queue.go_to(list(self.queue.spectra.ids).index(id))
 
-    def _rank_one(self, afresh: bool) -> bool:
-        """Find how doubtful one more object is, so that the page stays quick meanwhile. True if more remain."""
+    def _rank_one(self, afresh: bool) -> None:
+        """Find how doubtful one more object is, so that the page stays quick meanwhile."""
         if afresh:
             self._doubts = {}
         unranked = [id for id in self.queue.spectra.ids if id not in self._doubts]
         for id in unranked[:1]:
             self._doubts[id] = 0  # which stays if its file cannot be read
             self._doubts[id] = max((place.doubt for place in self.queue.editor(id).doubts()), default=0)
-        return len(unranked) > 1
 
     def _tell_state(self) -> None:
         """Send whatever has changed since the page last heard, be it by a request or by a script."""
