@@ -38,6 +38,7 @@ from .lycan.baselines import fit_baselines
 from .lycan.evaluation import Evaluation, evaluate
 from .lycan.model import LyCAN
 from .lycan.network import LongRangeNetwork, NoiseAwareNetwork, PaperNetwork
+from .lycan.saved_runs import SavedRun, saved_runs
 from .lycan.search import ArchitectureSearch, ablation_runs
 from .lycan.synthetic import SyntheticModel
 from .lycan.training import TrainingRun
@@ -110,6 +111,7 @@ __all__ = [
     "PowerSpectrum",
     "RedSides",
     "ResolutionBias",
+    "SavedRun",
     "SmoothFit",
     "Spectrum",
     "SyntheticModel",
@@ -161,6 +163,7 @@ __all__ = [
     "read_spectra",
     "read_spectrum",
     "save_figure",
+    "saved_runs",
     "select_cos",
     "shipped_library",
     "subtract_metals",

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from lyatoolkit.continuum.restframe import affe, bridge_gaps, on_red_grid
-from lyatoolkit.core.constants import Array
+from lyatoolkit.core.constants import Array, Id
 from lyatoolkit.core.errors import LyaError
 from lyatoolkit.cos.nmf import fit_coefficients, fit_nmf, weighted_gram
 
@@ -37,6 +37,7 @@ class PCABaseline:
 
     mean: Array
     components: Array
+    ancestors: tuple[Id, ...] = ()  # the real quasars that its training set descends from
 
     @classmethod
     def fit(cls, training: TrainingSet) -> Self:
@@ -45,7 +46,7 @@ class PCABaseline:
 
         level, spread = _level_and_spread(on_red_grid(training.continuum))
         pca = PCA(PAPER_COMPONENTS, random_state=0).fit((training.continuum - level) / spread)
-        return cls(pca.mean_, pca.components_)
+        return cls(pca.mean_, pca.components_, training.ancestors)
 
     def predict_rest(self, flux: Array, ivar: Array, z: Array) -> tuple[Array, None]:
         """The continua of those red sides, and None for their errors."""
@@ -62,12 +63,14 @@ class NMFBaseline:
     """Six non-negative components, fitted to the red side."""
 
     components: Array
+    ancestors: tuple[Id, ...] = ()
 
     @classmethod
     def fit(cls, training: TrainingSet) -> Self:
         """From the true continua of that set."""
         continua = _at_most(MOST_FOR_NMF, training).continuum.astype(float)
-        return cls(fit_nmf(continua, np.ones(continua.shape), PAPER_COMPONENTS, rounds=NMF_ROUNDS).components)
+        nmf = fit_nmf(continua, np.ones(continua.shape), PAPER_COMPONENTS, rounds=NMF_ROUNDS)
+        return cls(nmf.components, training.ancestors)
 
     def predict_rest(self, flux: Array, ivar: Array, z: Array) -> tuple[Array, None]:
         """The continua of those red sides, and None for their errors."""
@@ -83,6 +86,7 @@ class LinearBaseline:
     mean: Array
     modes: Array  # principal components, scaled so that each coefficient has a variance of 1
     floor: float  # the scatter of a pixel about the components, on top of its noise
+    ancestors: tuple[Id, ...] = ()
 
     @classmethod
     def fit(cls, training: TrainingSet, validation: TrainingSet) -> Self:
@@ -97,7 +101,9 @@ class LinearBaseline:
             continua, _ = candidate.predict_rest(tuning.flux, tuning.ivar, tuning.z)
             return float(np.median(affe(continua, tuning.continuum)))
 
-        candidates = [cls(pca.mean_, modes[:count], floor) for count, floor in product(COMPONENTS, FLOORS)]
+        candidates = [
+            cls(pca.mean_, modes[:count], floor, training.ancestors) for count, floor in product(COMPONENTS, FLOORS)
+        ]
         return min(candidates, key=median_error)
 
     def predict_rest(self, flux: Array, ivar: Array, z: Array) -> tuple[Array, None]:

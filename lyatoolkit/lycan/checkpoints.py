@@ -1,13 +1,16 @@
 """Where a training run keeps its state between epochs, and how it finds that state again."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock, Timeout
 
 from lyatoolkit.core.constants import Array, Settings
+from lyatoolkit.core.errors import LyaError
 from lyatoolkit.core.provenance import fingerprint
 from lyatoolkit.core.storage import Stored
 
@@ -24,15 +27,37 @@ class Checkpoint:
         self.path = path
         self._in_memory: dict[str, Array] = {}
 
+    def hold(self, state: Mapping[str, Array]) -> None:
+        """Start from another run's arrays, without a file of its own until it has learnt more."""
+        self._in_memory = dict(state)
+
     def state(self) -> dict[str, Array]:
         """The arrays that were last kept."""
         if self._in_memory or self.path is None:
             return self._in_memory
         return dict(read_checkpoint(self.path).parts)
 
+    @contextmanager
+    def owned(self) -> Iterator[None]:
+        """Be the only one who trains this run, in any thread or kernel."""
+        if self.path is None:
+            yield
+            return
+        lock = FileLock(self.path.with_name(f".{self.path.stem}.lock"), timeout=0)
+        try:
+            lock.acquire()
+        except Timeout as error:
+            raise LyaError(f"This run is being trained elsewhere: stop it there first ({self.path}).") from error
+        except OSError as error:
+            raise LyaError(f"{self.path}: cannot be written ({error.strerror or error})") from error
+        try:
+            yield
+        finally:
+            lock.release()
+
     def keep(self, state: Mapping[str, Array], settings: Settings) -> None:
         """Replace them. If the file cannot be written that is an error, but they are still held in memory."""
-        self._in_memory = dict(state)
+        self.hold(state)
         if self.path is not None:
             Stored(KIND, state, settings).write(self.path)
             self._in_memory = {}

@@ -3,7 +3,7 @@
 from __future__ import annotations  # so that help() shows ArrayLike by its name
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, Literal, Protocol, Self
 
@@ -18,6 +18,8 @@ from lyatoolkit.core.display import Summarised, blinding_note, progress, simulat
 from lyatoolkit.core.errors import Dropped
 from lyatoolkit.core.provenance import provenance
 from lyatoolkit.core.storage import Stored, as_json, from_json
+from lyatoolkit.cos.library import ContinuumLibrary
+from lyatoolkit.io.names import loose_key
 
 from .checks import one_of
 from .model import LyCAN
@@ -71,7 +73,9 @@ class Evaluation(Summarised):
         models = self.models
         table = Table({"model": models})
         for kind in self.kinds:
-            table[kind] = [np.median(self._rows(model, kind)["affe"]) for model in models]
+            errors = [self._rows(model, kind)["affe"] for model in models]
+            medians = [np.median(own) if len(own) else np.nan for own in errors]
+            table[kind] = medians if all(map(len, errors)) else np.ma.masked_invalid(medians)
             table[kind].format = ".2%"
         return table
 
@@ -176,21 +180,23 @@ class Evaluation(Summarised):
 
     def summary(self) -> list[str]:
         title = f"Median forest AFFE on {len(self.spectra) // len(self.models):,} spectra"
-        return [title + simulated_label(self.settings["simulated"]), *blinding_note(self.settings["blinding"])]
+        notes = self.settings.get("notes", [])
+        return [title + simulated_label(self.settings["simulated"]), *notes, *blinding_note(self.settings["blinding"])]
 
     def _rows(self, model: str, kind: str) -> Table:
         return self.spectra[(self.spectra["model"] == model) & (self.spectra["kind"] == kind)]
 
 
-def evaluate(models: Mapping[str, Predictor], test: TrainingSet) -> Evaluation:
+def evaluate(models: Mapping[str, Predictor], test: TrainingSet | ContinuumLibrary) -> Evaluation:
     """Score continuum predictors on spectra whose continua are known.
 
     Parameters
     ----------
     models : mapping
         By name: any `LyCAN`, the predictors of `fit_baselines`, or whatever else has their `predict_rest`.
-    test : TrainingSet
-        Spectra that none of them was trained on, such as `data.part("test")`.
+    test : TrainingSet or ContinuumLibrary
+        Spectra that none of them was trained on, such as `data.part("test")`. Or a library's own spectra: those that a
+        model descends from, by their names, are then scored apart from those that are new to it.
 
     Returns
     -------
@@ -200,6 +206,8 @@ def evaluate(models: Mapping[str, Predictor], test: TrainingSet) -> Evaluation:
     predictors = models.values() if isinstance(models, Mapping) else []
     if not predictors or not all(hasattr(predictor, "predict_rest") for predictor in predictors):
         raise arguments.wrong(models, "models", 'predictors by name, such as {"LyCAN": LyCAN.pretrained()}')
+    if isinstance(test, ContinuumLibrary):
+        return _on_library(models, test)
     test = as_training_set(test, "test")
 
     tables = []
@@ -208,6 +216,19 @@ def evaluate(models: Mapping[str, Predictor], test: TrainingSet) -> Evaluation:
             tables.append(_scored(name, model, test[start : start + AT_ONCE]))
     described = [f"{name}: {getattr(model, 'description', type(model).__name__)}" for name, model in models.items()]
     return Evaluation(vstack(tables), settings=provenance(test.settings, model="; ".join(described)))
+
+
+def _on_library(models: Mapping[str, Predictor], library: ContinuumLibrary) -> Evaluation:
+    scores = evaluate(models, TrainingSet.from_library(library))
+    (kind,) = scores.kinds
+    kinds, counts = [], []
+    for name, model in models.items():
+        ancestors = set(map(loose_key, getattr(model, "ancestors", ())))
+        is_ancestor = [loose_key(id) in ancestors for id in library.ids]
+        kinds += [f"{kind}, its ancestors" if known else f"{kind}, unseen" for known in is_ancestor]
+        counts.append(f"{is_ancestor.count(False)} by {name}")
+    scores.spectra["kind"] = kinds
+    return replace(scores, settings=scores.settings | {"notes": [f"unseen: {', '.join(counts)}"]})
 
 
 def _predict_set(model: Predictor, spectra: TrainingSet) -> tuple[Array, Array | None]:

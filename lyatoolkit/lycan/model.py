@@ -91,6 +91,11 @@ class LyCAN:
         return replace(cls.load(DATA / SHIPPED[name]), source=f'the shipped "{name}"')
 
     @property
+    def ancestors(self) -> tuple[Id, ...]:
+        """The ids of the COS quasars that its training spectra descend from."""
+        return tuple(self.card.get("ancestors", ()))
+
+    @property
     def description(self) -> str:
         """What results record of it: the network, its source, and a tag of all the numbers that decide its output."""
         # Every prediction asks for this, and a CRC is several times quicker than a fingerprint.

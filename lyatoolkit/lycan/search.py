@@ -93,7 +93,7 @@ class ArchitectureSearch(Summarised):
         self.settings = provenance(data.settings) | {"size": size, "rounds": list(self.rounds), "seed": seed}
         key = None if folder is None else data_key(data)
         self.runs = [
-            TrainingRun(data, network, folder, epochs=self.rounds[-1], seed=seed, _data_key=key)
+            TrainingRun(data, network, folder, epochs=self.rounds[-1], seed=seed, _data_key=key, _is_candidate=True)
             for network in search_space(seed)[:size]
         ]
 
@@ -165,6 +165,18 @@ class ArchitectureSearch(Summarised):
             table.add_row(_row(run))
         table["m_score"].format = table["p_score"].format = ".4f"
         return table
+
+    def plot(self) -> Any:
+        """Plot each candidate's p-score against its m-score, as in the paper's Figure 7.
+
+        Returns
+        -------
+        holoviews.Overlay
+            The plot, which shows itself in a notebook.
+        """
+        from lyatoolkit.plots.training import plot_search
+
+        return plot_search(self)
 
     def summary(self) -> list[str]:
         return [f"Architecture search: {len(self.table)} of {len(self.runs)} candidates tried (simulated spectra)"]

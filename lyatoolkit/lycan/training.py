@@ -29,6 +29,7 @@ from .checkpoints import Checkpoint, checkpoint_name, data_key, first_release_na
 from .checks import check_stop
 from .model import LyCAN
 from .network import Architecture, NoiseAwareNetwork, as_architecture
+from .scores import errors_by_kind, medians_by_kind, scores
 from .training_set import TrainingSet, as_training_set
 from .trials import calibrate
 
@@ -64,7 +65,8 @@ class TrainingRun:
         The shape of the network; by default `NoiseAwareNetwork()`.
     folder : str or Path, optional
         Where each epoch leaves a checkpoint. A run with the same data, architecture, epochs, seed and first fresh
-        spectra goes on from it. A checkpoint of lyatoolkit 0.1.0 is taken up if it reproduces its validation loss.
+        spectra goes on from it, and one with more epochs goes on from where it ended, leaving it as it is. A checkpoint
+        of lyatoolkit 0.1.0 is taken up if it reproduces its validation loss.
     epochs : int, default 50
         The number of passes over the training spectra. A `PaperNetwork` stops early once it gains no more.
     seed : int, default 0
@@ -77,7 +79,7 @@ class TrainingRun:
     ----------
     history : list of dict
         For each finished epoch, its `loss` and `validation_loss`, the median `affe` of each kind of spectrum, the
-        paper's `m_score` and `p_score`, and its `seconds`.
+        paper's `m_score` and `p_score`, its `seconds`, and how many epochs were then `planned`.
     predictions : ndarray or None
         The latest continua for the `examples`.
     path : Path or None
@@ -96,6 +98,7 @@ class TrainingRun:
         seed: int = 0,
         fresh: Callable[[int], TrainingSet] | None = None,
         _data_key: str | None = None,  # so that the many runs of a search find it only once
+        _is_candidate: bool = False,  # of a search, which goes on from no shorter run and is not listed
     ) -> None:
         self.data = as_training_set(data, "data", MIN_SPECTRA)
         self.architecture = NoiseAwareNetwork() if architecture is None else as_architecture(architecture)
@@ -108,7 +111,11 @@ class TrainingRun:
         self.history: list[Entry] = []
         self.predictions: Array | None = None
         self._first_fresh: TrainingSet | None = None
-        self.path = None if folder is None else folder / self._checkpoint_name(_data_key or data_key(data))
+        self._is_candidate = _is_candidate
+        self.path: Path | None = None
+        if folder is not None:
+            self._keys = (_data_key or data_key(data), self._first_epoch_key())
+            self.path = folder / self._checkpoint_name(self.epochs)
         self._checkpoint = Checkpoint(self.path)
         if self.path is not None:
             self._find_earlier_epochs(self.path)
@@ -194,10 +201,9 @@ class TrainingRun:
         LyCAN
             With a card that says how it was trained. Its errors and its bias in τ_eff are measured as by `calibrate`.
         """
-        if not self.history:
-            raise LyaError("This run has not finished an epoch yet.")
+        weights = self._best_weights()
         network = self.architecture.build()
-        network.set_weights(unnumbered("best", self._checkpoint.state()))
+        network.set_weights(weights)
         validation = self.validation
         continua, errors = self.architecture._decode(run_network(network, self._encoded(validation).inputs))
         card = {
@@ -206,6 +212,7 @@ class TrainingRun:
             "ancestors": self.data.ancestors,
             "seed": self.seed,
             "epochs": len(self.history),
+            "planned_epochs": list(dict.fromkeys(entry.get("planned", self.epochs) for entry in self.history)),
             "validation_affe": self.history[self.best_epoch]["affe"],
             "fresh": self.fresh is not None,
             "inputs": self.settings["inputs"],
@@ -213,18 +220,68 @@ class TrainingRun:
         }
         return calibrate(LyCAN(self.architecture, network, Calibration.measure(validation, continua, errors), card))
 
-    def _checkpoint_name(self, key: str) -> str:
-        first_epoch = None
-        if self.fresh is not None:
-            self._first_fresh = self._fresh_spectra(0)  # kept for that epoch, so that it is drawn only once
-            first_epoch = data_key(self._first_fresh)
-        return checkpoint_name(key, first_epoch, self.architecture, epochs=self.epochs, seed=self.seed)
+    def errors_on(self, test: TrainingSet) -> dict[str, float]:
+        """Score its best epoch so far.
+
+        Parameters
+        ----------
+        test : TrainingSet
+            Spectra that it did not learn from.
+
+        Returns
+        -------
+        dict
+            The median AFFE of each kind of spectrum.
+        """
+        test = as_training_set(test, "test")
+        return errors_by_kind(self.architecture, self._best_weights(), test)
+
+    def plot(self) -> Any:
+        """Plot the losses and the validation errors against the epoch.
+
+        Returns
+        -------
+        holoviews.Layout
+            The plot, which shows itself in a notebook.
+        """
+        from lyatoolkit.plots.training import plot_history
+
+        return plot_history(self)
+
+    def _best_weights(self) -> list[Array]:
+        if not self.history:
+            raise LyaError("This run has not finished an epoch yet.")
+        return unnumbered("best", self._checkpoint.state())
+
+    def _first_epoch_key(self) -> str | None:
+        if self.fresh is None:
+            return None
+        self._first_fresh = self._fresh_spectra(0)  # kept for that epoch, so that it is drawn only once
+        return data_key(self._first_fresh)
+
+    def _checkpoint_name(self, epochs: int) -> str:
+        return checkpoint_name(*self._keys, self.architecture, epochs=epochs, seed=self.seed)
 
     def _find_earlier_epochs(self, path: Path) -> None:
-        """Go on from this run's checkpoint, or else from one that the first release left beside it."""
+        """Go on from this run's checkpoint, from one that the first release left beside it, or from a shorter run's."""
         if path.exists():
-            self._resume_from(read_checkpoint(path))
+            stored = read_checkpoint(path)
+            self._resume_from(stored)
+            if self.finished and not self._is_candidate and "run" not in stored.settings:
+                with suppress(LyaError):  # a search's winner, which is now a run of its own
+                    self._keep(stored.parts)
             return
+        self._take_up_old_checkpoint(path)
+        if self.history or self._is_candidate:
+            return
+        shorter = [path.with_name(self._checkpoint_name(epochs)) for epochs in range(1, self.epochs)]
+        begun = [read_checkpoint(other) for other in shorter if other.exists()]
+        if begun:
+            furthest = max(begun, key=lambda stored: len(stored.settings["history"]))
+            self._resume_from(furthest)
+            self._checkpoint.hold(furthest.parts)
+
+    def _take_up_old_checkpoint(self, path: Path) -> None:
         has_fresh = self.fresh is not None
         name = first_release_name(self.data, has_fresh, self.architecture, epochs=self.epochs, seed=self.seed)
         old_path = path.with_name(name)
@@ -233,7 +290,7 @@ class TrainingRun:
         try:
             stored = self._verified(old_path)
         except FileError as error:
-            warnings.warn(f"Training starts afresh, and leaves an old checkpoint as it is. {error}", stacklevel=3)
+            warnings.warn(f"Training starts afresh, and leaves an old checkpoint as it is. {error}", stacklevel=4)
             return
         self._resume_from(stored)
         with suppress(LyaError):  # a finished run in a read-only folder still gives its model
@@ -261,6 +318,15 @@ class TrainingRun:
     def _steps(self, until: int, stop: Event | None) -> Iterator[Entry]:
         if self.finished or len(self.history) >= until:
             return
+        with self._checkpoint.owned():
+            if self.path is not None and self.path.exists():  # which another may have trained further meanwhile
+                stored = read_checkpoint(self.path)
+                if len(stored.settings["history"]) > len(self.history):
+                    self._resume_from(stored)
+                    self._checkpoint.hold(stored.parts)
+            yield from self._own_steps(until, stop)
+
+    def _own_steps(self, until: int, stop: Event | None) -> Iterator[Entry]:
         network = self._restored_network()
         fixed = None if self.fresh else self._encoded(self.data.part("training", self.seed))
         validation = self._encoded(self.validation)
@@ -271,7 +337,8 @@ class TrainingRun:
             loss = self._train_epoch(network, training, epoch, stop)
             if loss is None:
                 return
-            entry = {"loss": loss, **self._validate(network, validation), "seconds": time.perf_counter() - started}
+            entry = {"loss": loss, **self._validate(network, validation), "planned": self.epochs}
+            entry["seconds"] = time.perf_counter() - started
             self._record(network, entry)
             yield entry
 
@@ -332,7 +399,7 @@ class TrainingRun:
         spectra = self.validation
         return {
             "validation_loss": self._mean_loss(validation.truth, outputs),
-            "affe": {kind: float(np.median(errors[spectra.kind == kind])) for kind in spectra.kinds},
+            "affe": medians_by_kind(errors, spectra),
             **scores(errors, is_mock=spectra.kind == "mock"),
         }
 
@@ -350,14 +417,16 @@ class TrainingRun:
 
     def _keep(self, state: Mapping[str, Array]) -> None:
         settings = self.settings | {"architecture": asdict(self.architecture), "history": self.history}
+        if self.path is not None and not self._is_candidate:  # what `saved_runs` lists it by
+            settings["run"] = {
+                "network": type(self.architecture).__name__,
+                "data": self._keys[0],
+                "spectra": len(self.data),
+                "epochs": self.epochs,
+                "seed": self.seed,
+                "finished": self.finished,
+            }
         self._checkpoint.keep(state, settings)
-
-
-def scores(errors: Array, is_mock: Array) -> dict[str, float]:
-    """Eq. 4 and 5: the synthetic spectra's and the mocks' median AFFE in quadrature, and their 1σ ranges."""
-    groups = [errors[rows] for rows in (is_mock, ~is_mock) if rows.any()]
-    low, median, high = np.transpose([np.percentile(group, [16, 50, 84]) for group in groups])
-    return {"m_score": float(np.linalg.norm(median)), "p_score": float(np.linalg.norm(high - low))}
 
 
 def as_epochs(epochs: Any) -> int:
