@@ -13,6 +13,7 @@ from numpydoc.docscrape import NumpyDocString
 
 import lyatoolkit as lya
 import lyawidgets
+from lyatoolkit import earlier
 
 # What users meet beyond `lya.…` and `lyawidgets.…`: the types that calls return, and what the notebooks import.
 ALSO_PUBLIC = {
@@ -24,7 +25,7 @@ ALSO_PUBLIC = {
     "fitting.editor": ["FitEditor"],
     "cos.nmf": ["NMF"],
     "cos.selection": ["CosSelection"],
-    "earlier": ["result_path", "saved", "cos_library", "without_outliers", "deltas", "training_set"],
+    "earlier": earlier.__all__,
     "lycan.adaptation": ["Adaptation"],
     "measurement.null_result": ["NullTest"],
     "mocks.lognormal": ["LognormalForest"],

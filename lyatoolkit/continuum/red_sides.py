@@ -9,13 +9,14 @@ from typing import Self
 import numpy as np
 
 from lyatoolkit.core import arguments
-from lyatoolkit.core.constants import Array, Settings
+from lyatoolkit.core.constants import Array, FilePath, Settings
 from lyatoolkit.core.cuts import require_clean_quasar
 from lyatoolkit.core.display import Summarised, blinding_note, simulated_label
 from lyatoolkit.core.errors import Dropped, Unusable, nothing_left
 from lyatoolkit.core.provenance import provenance
 from lyatoolkit.core.sample import Spectra, as_sample, sort_out
 from lyatoolkit.core.spectrum import R_BAND, Spectrum
+from lyatoolkit.core.storage import Stored
 
 from .restframe import RedSide, red_side
 
@@ -116,6 +117,34 @@ class RedSides(Summarised):
         settings = self.settings | {"inputs": inputs}
         far = None if self.far is None else self.far[rows]
         return replace(self, flux=self.flux[rows], ivar=self.ivar[rows], z=self.z[rows], far=far, settings=settings)
+
+    def save(self, path: FilePath) -> None:
+        """Write one FITS file, with the settings.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file to write.
+        """
+        parts = {"flux": self.flux, "ivar": self.ivar, "z": self.z} | ({} if self.far is None else {"far": self.far})
+        Stored("red sides", parts, self.settings, self.dropped).write(path)
+
+    @classmethod
+    def load(cls, path: FilePath) -> Self:
+        """Open what `save` wrote.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file.
+
+        Returns
+        -------
+        RedSides
+            The red sides as they were saved.
+        """
+        stored = Stored.read(path, "red sides")
+        return cls(**stored.parts, dropped=stored.dropped, settings=stored.settings)
 
     def summary(self) -> list[str]:
         title = f"{len(self):,} red sides{simulated_label(self.simulated)}"

@@ -1,5 +1,6 @@
 """A collection that has a length and can be iterated again and again, but holds one batch at a time."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property, partial
@@ -20,6 +21,7 @@ from .spectrum import Spectrum
 from .spool import Spool, unspool
 
 BATCH_SIZE = 64
+OBSERVATION = re.compile(r"(?:spec-)?(\d+)[-–_, ]+(\d+)[-–_, ]+(\d+)(?:\.fits)?")
 
 
 class _Identified(Protocol):
@@ -88,6 +90,7 @@ class Sample(Summarised, Generic[T]):
         self.notes = list(notes)
         self.portable = portable
         self.origins: Sequence[int] = range(len(ids))
+        self._observations: Mapping[str, Id] = {}  # SDSS's plate-MJD-fibre, by which people look for a spectrum
         self._load = load
         self.breaks = range(0, len(ids), BATCH_SIZE) if breaks is None else breaks
 
@@ -157,12 +160,17 @@ class Sample(Summarised, Generic[T]):
         Spectrum or Forest
             That member.
         """
+        return self[self._position_of(id)]
+
+    def _position_of(self, id: Id) -> int:
         id = arguments.object_id(id)
+        if id not in self._positions and (typed := OBSERVATION.fullmatch(str(id).strip())):
+            id = self._observations.get(plate_key(*map(int, typed.groups())), id)
         if id not in self._positions and isinstance(id, str) and id.isdecimal() and int(id) in self._positions:
             id = int(id)  # as it was typed, or copied from a view
         if id not in self._positions:
             raise LyaError(f"The id {id!r} is not among these {self.noun}.")
-        return self[self._positions[id]]
+        return self._positions[id]
 
     def batches(self, label: str) -> Iterator[list[T]]:
         """Go through the sample a batch at a time, in this process.
@@ -324,7 +332,14 @@ def as_sample(spectra: Spectra, name: str = "spectra") -> Sample[Spectrum]:
         raise LyaError(f"Two spectra have the id {repeated!r}. Give each its own, or coadd() them.")
     listed = {"inputs": [f"a list of {len(ids):,} spectra {tag(ids)}"]}
     settings = provenance(*(member.labels for member in members), listed)
-    return Sample(ids, partial(pick, members), settings)
+    sample = Sample(ids, partial(pick, members), settings)
+    sample._observations = {one.meta["plate_mjd_fibre"]: one.id for one in members if "plate_mjd_fibre" in one.meta}
+    return sample
+
+
+def plate_key(plate: int, mjd: int, fibre: int) -> str:
+    """SDSS's name for one observation, such as 4000-55000-0001."""
+    return f"{plate}-{mjd}-{fibre:04}"
 
 
 def selected_positions(selection: Any, size: int, name: str = "the selection") -> Sequence[int]:

@@ -40,6 +40,12 @@ class Decisions:
         By id: True to keep an object and False to drop it, whatever the cut says.
     outliers : tuple of int or str, optional
         The outcome: the ids that are dropped.
+    judged : tuple of int or str, optional
+        The ids of all the objects that were judged. A file of version 0.1.0 has neither this nor the next two.
+    library : str, optional
+        A tag of their continua.
+    reference : str, optional
+        The survey quasars that they were compared with, in words.
     """
 
     components: int = 6
@@ -48,6 +54,9 @@ class Decisions:
     threshold: float = DEFAULT_THRESHOLDS["share"]
     overrides: dict[Id, bool] = field(default_factory=dict)
     outliers: tuple[Id, ...] = ()
+    judged: tuple[Id, ...] | None = None
+    library: str | None = None
+    reference: str | None = None
 
     def __post_init__(self) -> None:
         clean = {
@@ -59,6 +68,11 @@ class Decisions:
         }
         if self.classes is not None:
             clean["classes"] = arguments.whole_number(self.classes, "classes", low=1, high=MOST_CLASSES)
+        if self.judged is not None:
+            clean["judged"] = tuple(arguments.object_ids(self.judged, "judged"))
+        for name in ("library", "reference"):
+            if getattr(self, name) is not None:
+                arguments.text(getattr(self, name), name)
         for name, value in clean.items():
             object.__setattr__(self, name, value)
 
@@ -100,6 +114,9 @@ class Decisions:
                 threshold=record["threshold"],
                 overrides=dict(record["overrides"]),
                 outliers=record["outliers"],
+                judged=record.get("judged"),
+                library=record.get("library"),
+                reference=record.get("reference"),
             )
 
     @classmethod

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +14,8 @@ from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import FilePath, Id, Settings
 from lyatoolkit.core.display import Summarised, blinding_note, simulated_label
 from lyatoolkit.core.errors import Dropped, LyaError
-from lyatoolkit.core.provenance import provenance
+from lyatoolkit.core.former import keep_former
+from lyatoolkit.core.provenance import provenance, tag
 
 from .comparison import Comparison, compare
 from .decisions import DEFAULT_THRESHOLDS, Criterion, Decisions
@@ -37,7 +39,9 @@ class OutlierSearch(Summarised):
     reference : RedSides
         The survey's quasars.
     path : str or Path, optional
-        A JSON file of `Decisions`. The search opens with those, and saves each change there at once.
+        A JSON file of `Decisions`. The search opens with those, and saves each change there at once. Verdicts
+        on another library or reference are first copied to the folder `former` beside it. Those that were made against
+        real quasars are never replaced by ones against mocks.
     components : int, optional
         The number of NMF components; by default 6.
     classes : int or None, default "unchanged"
@@ -53,7 +57,7 @@ class OutlierSearch(Summarised):
     decisions : Decisions
         The present options, overrides and outliers.
     notices : list of str
-        A line for each time that the file was found damaged and set aside.
+        A line for each time that the file was found damaged and set aside, or its verdicts were replaced.
     """
 
     def __init__(
@@ -73,6 +77,11 @@ class OutlierSearch(Summarised):
         self.notices: list[str] = []
         self.decisions = Decisions()
         self._comparisons: dict[tuple[int, int | None], Comparison] = {}
+        self._basis: dict[str, Any] = {
+            "judged": library.ids,
+            "library": library_tag(library),
+            "reference": f"{reference.summary()[0]} {tag(reference.flux, reference.ivar)}",
+        }
         self.set(components=components, classes=classes, criterion=criterion, threshold=threshold)
 
     @property
@@ -183,11 +192,11 @@ class OutlierSearch(Summarised):
         return plot_corner(self)
 
     def summary(self) -> list[str]:
-        size = len(self.reference)
+        size, classes = len(self.reference), self.comparison.mixture.classes
         lines = [
             f"{len(self.kept)} of {len(self.library)} objects kept{simulated_label(self.library.simulated)}",
             f"against {size:,} survey quasars{simulated_label(self.reference.simulated)}, in "
-            f"{self.comparison.mixture.classes} classes of {self.decisions.components} coefficients",
+            f"{classes} {'class' if classes == 1 else 'classes'} of {self.decisions.components} coefficients",
         ]
         if self.decisions.criterion == "share":
             # A newcomer from the survey is as likely to take any of the size + 1 ranks among the reference.
@@ -210,10 +219,19 @@ class OutlierSearch(Summarised):
             keep = decisions.overrides.get(id, value >= decisions.threshold)
             if not keep:
                 outliers.append(id)
-        decisions = replace(decisions, outliers=tuple(outliers))
+        judged = replace(decisions, outliers=tuple(outliers), **self._basis)
         if self.path is not None:
-            decisions.save(self.path)
-        self.decisions = decisions
+            if self.path.exists() and (decisions.library, decisions.reference) != (judged.library, judged.reference):
+                self._keep_other_verdicts(self.path, decisions.reference)
+            judged.save(self.path)
+        self.decisions = judged
+
+    def _keep_other_verdicts(self, path: Path, reference: str | None) -> None:
+        if self.reference.simulated and reference is not None and simulated_label(True) not in reference:
+            raise LyaError(
+                f"{path} holds verdicts against {reference}, which mocks must not replace: name those spectra."
+            )
+        self.notices.append(f"the verdicts on the former library or survey are kept as {keep_former(path)}")
 
     def _compare(self, decisions: Decisions) -> Comparison:
         """The comparison for these numbers of components and classes, which is made only once."""
@@ -221,3 +239,8 @@ class OutlierSearch(Summarised):
         if key not in self._comparisons:
             self._comparisons[key] = compare(self.library, self.reference, decisions.components, decisions.classes)
         return self._comparisons[key]
+
+
+def library_tag(library: ContinuumLibrary) -> str:
+    """What changes if an object or its continuum does, and with it any verdict."""
+    return tag(library.ids, library.continuum)

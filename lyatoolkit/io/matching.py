@@ -10,8 +10,9 @@ import numpy as np
 
 from lyatoolkit.core.constants import SURVEY_INSTRUMENTS, Array
 from lyatoolkit.core.errors import LyaError
+from lyatoolkit.core.sample import plate_key
 
-from .names import file_keys, loose_key, name_key, plate_key
+from .names import file_keys, loose_key, name_key
 from .positions import ARCSECONDS_PER_DEGREE, POSITION_COLUMNS, directions, positions_in
 from .table import NO_ID, KeyedTable, as_text
 

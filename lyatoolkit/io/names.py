@@ -70,8 +70,3 @@ def file_keys(path: FilePath) -> dict[str, str]:
     """A file's name, with and without its folder, whatever its case and whether or not it is gzipped."""
     named = PureWindowsPath(str(path).lower().removesuffix(".gz"))  # which takes either kind of slash
     return {"file": named.name, "folder_and_file": f"{named.parent.name}/{named.name}"}
-
-
-def plate_key(plate: int, mjd: int, fibre: int) -> str:
-    """SDSS's name for one observation, such as 4000-55000-0001."""
-    return f"{plate}-{mjd}-{fibre:04}"

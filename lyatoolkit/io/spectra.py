@@ -192,7 +192,11 @@ def indexed(files: list[Path], catalogs: Catalogs, keywords: Keywords, place: st
 
     ids = [sources[0].target.id for sources in objects]
     load = partial(load_spectra, objects, settings["inputs"], keywords)
-    return Sample(ids, load, settings, dropped=dropped, notes=notes, portable=True)
+    sample = Sample(ids, load, settings, dropped=dropped, notes=notes, portable=True)
+    sample._observations = {
+        str(one.keys["plate_mjd_fibre"]): one.id for one in targets if "plate_mjd_fibre" in one.keys
+    }
+    return sample
 
 
 def _notes(targets: list[Target]) -> list[str]:

@@ -65,6 +65,17 @@ def rows_for_cup1d(table: Table, reliable: Array, total_covariance: Array, estim
     return in_order[kept[in_order]]
 
 
+def left_out(table: Table, rows: Array) -> str | None:
+    """A note that names the bins which are not among those rows, if there are any."""
+    others = table[np.setdiff1d(np.arange(len(table)), rows)]
+    places = []
+    for z in np.unique(others["z"]):
+        k = others["k"][others["z"] == z]
+        is_whole = z not in table["z"][rows]
+        places.append(f"all of z = {z:g}" if is_whole else f"z = {z:g} at k = {', '.join(f'{one:.3g}' for one in k)}")
+    return f"not exported, being too noisy or outside what cup1d reads: {'; '.join(places)}" if places else None
+
+
 def write_for_cup1d(
     path: Path,
     table: Table,

@@ -340,10 +340,22 @@ class PowerSpectrum(Summarised):
         settings = stored.settings | {"estimator": estimator_name(stored.settings["estimator"])}
         return cls(table, covariance, settings, stored.dropped, parts)
 
+    def as_exported(self) -> Self:
+        """Take just what `export` writes, to look at.
+
+        Returns
+        -------
+        PowerSpectrum
+            The rows that cup1d can use, with the whole budget and a column `smooth`. A note names the other bins.
+        """
+        whole = self.with_budget()
+        rows = export.rows_for_cup1d(whole.table, whole.reliable, whole.total_covariance(), self.estimator)
+        return whole.changed(export.left_out(whole.table, rows), smooth=self.smooth()).select(rows)
+
     def export(self, path: FilePath) -> None:
         """Write the reliable rows in the layout of DESI's P1D files, which cup1d reads.
 
-        The budget is first completed, as `with_budget` does.
+        The budget is first completed, as `with_budget` does. `as_exported` shows the rows, and names the others.
 
         Parameters
         ----------
@@ -352,16 +364,14 @@ class PowerSpectrum(Summarised):
         """
         path = arguments.path(path)
         export.check_path(path, self.estimator)
-        whole = self.with_budget()
-        rows = export.rows_for_cup1d(whole.table, whole.reliable, whole.total_covariance(), self.estimator)
-        kept = whole.changed(None, smooth=self.smooth()).select(rows)
+        kept = self.as_exported()
         export.write_for_cup1d(
             path,
             kept.table,
             systematics=kept.systematics,
             statistical=kept.covariance,
             total=kept.total_covariance(),
-            settings=whole.settings,
+            settings=kept.settings,
         )
 
     def summary(self) -> list[str]:

@@ -74,7 +74,9 @@ def test_an_option_that_is_not_given_stays_and_none_hands_the_classes_back(plant
     search = lya.OutlierSearch(library, reference, tmp_path / "outliers.json")
     assert (search.decisions.components, search.decisions.classes, search.decisions.threshold) == (3, 2, 0.1)
     search.set(classes=None, criterion="Density")
-    assert replace(search.decisions, outliers=()) == lya.Decisions(3, None, "density", 1e-10)
+    assert replace(search.decisions, outliers=(), judged=None, library=None, reference=None) == lya.Decisions(
+        3, None, "density", 1e-10
+    )
 
 
 def test_it_inherits_from_both_samples(planted):

@@ -126,3 +126,15 @@ def test_an_fft_export_that_would_crash_cup1d_is_refused_and_a_folder_does_not_s
     with pytest.warns(UserWarning, match="leaves out the folder"):
         replace(between, settings=SETTINGS).export(tmp_path / "my_fft_work" / "qmle.fits")
     assert (tmp_path / "my_fft_work" / "qmle.fits").exists()
+
+
+def test_what_is_exported_can_be_looked_at_and_names_the_bins_that_it_leaves_out(tmp_path):
+    edges = np.arange(0.001, 0.02, 0.002)
+    result = made_up(lambda k, z: 10 + 0 * k, edges, redshifts=[2.0, 2.4], estimator="FFT")
+    covariance = result.covariance.copy()
+    covariance[-1, -1] = 1e4
+    result = result.changed(None, covariance)
+    result.export(tmp_path / "fft.fits")
+    exported = result.as_exported()
+    assert list(fits.getdata(tmp_path / "fft.fits", "P1D_BLIND")["K"]) == list(exported.table["k"])
+    assert "all of z = 2; z = 2.4 at k = 0.018" in repr(exported)

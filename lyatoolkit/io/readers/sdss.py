@@ -14,9 +14,10 @@ from lyatoolkit.core.errors import Unusable
 from lyatoolkit.core.fitsfile import column_units, columns
 from lyatoolkit.core.halves import with_exposures
 from lyatoolkit.core.resolution import GaussianResolution
+from lyatoolkit.core.sample import plate_key
 from lyatoolkit.core.spectrum import Spectrum
 from lyatoolkit.core.units import SURVEY_UNIT
-from lyatoolkit.io.names import file_stem, plate_key
+from lyatoolkit.io.names import file_stem
 from lyatoolkit.io.positions import is_position
 from lyatoolkit.io.survey_columns import SDSS_FATAL_WARNINGS
 from lyatoolkit.io.target import Pixels, Target, checksum_of
