@@ -14,7 +14,7 @@ from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import Array
 
 from .power import plot_offsets
-from .style import BLUE, INK, OBSERVED, PALE, SMALL_LEGEND, holoviews, styled
+from .style import BLUE, INK, OBSERVED, PALE, SLIM_BAR, holoviews, styled
 
 BRIGHTEST_PERCENTILE = 98.5  # of the pixels, so that the stars do not hide the quasars
 LARGEST_RESIDUAL = 4  # σ
@@ -57,7 +57,7 @@ def plot_widths(true: Psf, measured: Psf) -> Any:
     for label, widths, colour in (("true", true_widths, INK), ("from the arc", measured_widths, BLUE)):
         curve = hv.Curve((WIDTH_WAVE, widths.mean(axis=0)), [OBSERVED], ["rms width (Å)"], label=label)
         means.append(curve.opts(color=colour))
-    left = styled(hv.Overlay(means), "Line-spread function (simulated)", width=480, height=280, **SMALL_LEGEND)
+    left = styled(hv.Overlay(means), "Line-spread function (simulated)", width=480, height=280)
 
     errors = [(WIDTH_WAVE, 100 * row) for row in measured_widths / true_widths - 1]
     by_fibre = hv.Path(errors, [OBSERVED, "measured / true − 1 (%)"]).opts(color=BLUE, alpha=0.5)
@@ -89,6 +89,6 @@ def plot_biases(biases: Mapping[str, ResolutionBias]) -> Any:
 def _image_panel(title: str, rows: Array, image: Array, colours: str, limits: tuple[float, float]) -> Any:
     columns = np.arange(image.shape[1])
     picture = holoviews().Image((columns, rows, image.astype(np.float32)), ["column", "row"], title)
-    picture.opts(cmap=colours, clim=limits, colorbar=True, colorbar_opts={"width": 8, "padding": 2, "title": ""})
+    picture.opts(cmap=colours, clim=limits, colorbar=True, colorbar_opts=SLIM_BAR)
     panel = styled(picture, f"{title} (simulated)", width=330, height=430)
     return panel.opts(show_grid=False, active_tools=["box_zoom"])

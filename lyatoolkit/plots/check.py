@@ -10,7 +10,7 @@ from lyatoolkit.measurement.check import ALL, GROUP_LABELS, ContinuumCheck
 
 from .inputs import by_name
 from .layers import panel_grid
-from .style import GREY, REST, SMALL_LEGEND, holoviews, nth_colour, styled
+from .style import GREY, REST, holoviews, nth_colour, styled
 
 RATIO = ("ratio", "flux / (continuum × mean F)")
 
@@ -55,4 +55,4 @@ def _stacks(stacks: Mapping[str, Table], title: str) -> Any:
         curve = hv.Curve((stack["rest"], stack["ratio"]), [REST], [RATIO], label=name)
         layers += [curve.opts(color=colour), band.opts(color=colour, fill_alpha=0.2, line_alpha=0)]
     plot = hv.Overlay([*layers, hv.HLine(1).opts(color=GREY, line_width=1)])
-    return styled(plot, title, height=240, legend_position="right", **SMALL_LEGEND)
+    return styled(plot, title, height=240)

@@ -38,7 +38,7 @@ def plot_library(library: ContinuumLibrary) -> Any:
         lines = hv.Path([(REST_WAVE, continuum) for continuum in continua], [REST, RELATIVE], label=label)
         layers.append(lines.opts(color=colour, alpha=0.5, show_legend=True))
     title = f"{len(library)} rest-frame continua{simulated_label(library.simulated)}"
-    return styled(hv.Overlay(layers), title, ylim=(0, np.nanpercentile(library.continuum, 99.7)))
+    return styled(hv.Overlay(layers), title, ylim=(0, 1.05 * np.nanmax(library.continuum)))
 
 
 def verdict_colours(search: OutlierSearch) -> list[str]:
@@ -46,7 +46,7 @@ def verdict_colours(search: OutlierSearch) -> list[str]:
     return [RED if id in search.decisions.outliers else BLUE for id in search.library.ids]
 
 
-def plot_corner(search: OutlierSearch) -> Any:
+def plot_corner(search: OutlierSearch, width: int = CORNER_WIDTH) -> Any:
     """Each pair of coefficients: the reference as a density, and the library's objects on top."""
     import pandas as pd
 
@@ -57,7 +57,7 @@ def plot_corner(search: OutlierSearch) -> Any:
     frame = pd.DataFrame(objects, columns=names).assign(verdict=verdict_colours(search))
     limits = _corner_limits(reference, objects)
     panels_across = len(names) - 1
-    side = min(CORNER_WIDTH // panels_across, WIDEST_PANEL)
+    side = min(width // panels_across, WIDEST_PANEL)
 
     panels = []
     for row in range(1, len(names)):

@@ -8,7 +8,7 @@ from lyatoolkit.validation.dla_effects import DlaEffects
 
 from .layers import measured, panel_grid
 from .power import K_AXIS, K_TICKS
-from .style import GREY, SMALL_LEGEND, holoviews, nth_colour, styled
+from .style import GREY, holoviews, nth_colour, styled
 
 PANELS = {
     "All thick absorbers": ("no catalogue", "with the catalogue"),
@@ -30,5 +30,5 @@ def plot_dla_effects(effects: DlaEffects) -> Any:
             layers.append(hv.Curve((k, change)).opts(color=colour, line_width=1))
         plot = hv.Overlay([*layers, hv.HLine(0).opts(color=GREY, line_width=1)])
         panel = styled(plot, f"{title} (simulated)", width=460, height=280, logx=True, xticks=K_TICKS, padding=0.1)
-        panels.append(panel.opts(legend_position="top_right", **SMALL_LEGEND))
+        panels.append(panel)
     return panel_grid(panels, columns=2)

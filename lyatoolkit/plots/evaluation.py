@@ -19,7 +19,7 @@ from lyatoolkit.lycan.training_set import REAL, TrainingSet
 from .flux import smoothed
 from .inputs import by_name
 from .layers import BAND_PERCENTILES, level_bands, panel_grid, spread_bands
-from .style import GREY, INK, PALE, RELATIVE_FLUX, REST, SMALL_LEGEND, holoviews, nth_colour, styled
+from .style import GREY, INK, RELATIVE_FLUX, REST, holoviews, nth_colour, styled
 
 LABELS = {
     "snr": "S/N of the red side",
@@ -30,6 +30,8 @@ LABELS = {
 AFFE_RANGE = (0.002, 0.6)
 AFFE_TICKS = [(tick, f"{tick:.0%}") for tick in (0.01, 0.03, 0.1, 0.3)]
 MOCKS_PER_BIN = 80
+FLUX_TICKS = (0.2, 0.5, 1, 2, 5, 10, 20)
+FAINTEST_SHOWN = 0.2
 
 
 def plot_predictions(models: Mapping[str, Predictor], rows: TrainingSet | RedSides) -> Any:
@@ -56,7 +58,8 @@ def plot_predictions(models: Mapping[str, Predictor], rows: TrainingSet | RedSid
     panels: list[Any] = []
     for row, z in enumerate(rows.z):
         flux = smoothed(rows.flux[row], rows.ivar[row] > 0, width=3)
-        layers = [hv.Curve((RED_WAVE, flux), [REST], [RELATIVE_FLUX]).opts(color=PALE, line_width=1)]
+        noisy = hv.Curve((RED_WAVE, np.where(flux > 0, flux, np.nan)), [REST], [RELATIVE_FLUX])
+        layers = [noisy.opts(color=GREY, alpha=0.6, line_width=1)]
         for number, (name, continua) in enumerate(predictions.items()):
             predicted = hv.Curve((REST_WAVE, continua[row]), label=name)
             layers.append(predicted.opts(color=nth_colour(number), line_width=1.5))
@@ -66,9 +69,10 @@ def plot_predictions(models: Mapping[str, Predictor], rows: TrainingSet | RedSid
             kind = _kind_label(rows.kind[row])
         else:
             kind = f"survey quasar{simulated_label(rows.simulated)}"
-        panel = styled(hv.Overlay(layers), f"{kind}, z = {z:.2f}", width=480, height=250, ylim=(0, 3.5))
-        panels.append(panel.opts(show_legend=not panels, **SMALL_LEGEND))
-    return hv.Layout(panels).cols(2)
+        scale = _log_scale(np.array([layer.dimension_values(1) for layer in layers[1:]]))
+        panel = styled(hv.Overlay(layers), f"{kind}, z = {z:.2f}", width=480, height=250, **scale)
+        panels.append(panel.opts(show_legend=not panels))
+    return panel_grid(panels, columns=2)
 
 
 def plot_errors(evaluation: Evaluation) -> Any:
@@ -77,17 +81,19 @@ def plot_errors(evaluation: Evaluation) -> Any:
     low, high = AFFE_RANGE
     panels: list[Any] = []
     for kind in evaluation.kinds:
-        edges = np.geomspace(low, high, 12 if kind == REAL else 40)  # real spectra are few
+        edges = np.geomspace(low, high, 12 if kind.startswith(REAL) else 40)  # real spectra are few
         layers = []
         for number, model in enumerate(evaluation.models):
             errors = np.asarray(evaluation.rows(model, kind)["affe"])
+            if not len(errors):
+                continue
             counts, _ = np.histogram(errors.clip(edges[0], edges[-1]), edges)
             shares = np.append(counts, counts[-1]) / len(errors)  # the last step needs a right-hand end
             steps = hv.Curve((edges, shares), ["forest AFFE"], ["share of spectra"], label=model)
             layers.append(steps.opts(color=nth_colour(number), interpolation="steps-post", line_width=1.5))
             layers.append(hv.VLine(np.median(errors)).opts(color=nth_colour(number), line_dash="dashed", line_width=1))
         panel = styled(hv.Overlay(layers), _kind_label(kind), width=480, height=250, logx=True, xticks=AFFE_TICKS)
-        panels.append(panel.opts(show_legend=not panels, **SMALL_LEGEND))
+        panels.append(panel.opts(show_legend=not panels))
     return panel_grid(panels, columns=2)
 
 
@@ -108,12 +114,13 @@ def plot_dispersion(model: Predictor, survey: RedSides) -> Any:
     """
     arguments.instance(survey, "survey", RedSides, "red sides, from RedSides.of(spectra)")
     continua = _predicted(model, "model", survey)
+    scale = _log_scale(np.percentile(continua, BAND_PERCENTILES, axis=0))
     panels = []
     for name, values in (("S/N", red_snr(survey.ivar)), ("z", survey.z)):
         for third in np.array_split(np.argsort(values), min(3, len(values))):
             bands = spread_bands(REST_WAVE, continua[third], ("relative", "relative continuum"))
             title = f"{name} {values[third].min():.1f}–{values[third].max():.1f}{simulated_label(survey.simulated)}"
-            panels.append(styled(bands, title, width=320, height=220, ylim=(0, 5), show_legend=False, xticks=4))
+            panels.append(styled(bands, title, width=320, height=220, show_legend=not panels, xticks=4, **scale))
     return holoviews().Layout(panels).cols(3)
 
 
@@ -153,7 +160,22 @@ def _bias_panel(mocks: Table, error: str, by: str, title: str) -> Any:
     levels = np.transpose([np.percentile(mocks[error][members], BAND_PERCENTILES) for members in bins])
     plot = level_bands(x, levels, across=(by, LABELS[by]), up=(error, LABELS[error]))
     plot *= holoviews().HLine(0).opts(color=GREY, line_width=1)
-    return styled(plot, title, width=480, height=240, logx=by == "snr", xlim=(x[0], x[-1]), show_legend=False)
+    return styled(
+        plot,
+        title,
+        width=480,
+        height=240,
+        logx=by == "snr",
+        xlim=(x[0], x[-1]),
+        show_legend=(error, by) == ("ffe", "snr"),
+    )
+
+
+def _log_scale(continua: Array) -> dict[str, Any]:
+    """The options of an axis that holds Lyα's peak, and on which the forest's continuum can still be told apart."""
+    limits = (max(np.nanmin(continua), FAINTEST_SHOWN) / 1.3, 1.3 * np.nanmax(continua))
+    ticks = [(tick, f"{tick:g}") for tick in FLUX_TICKS if limits[0] <= tick <= limits[1]]
+    return {"logy": True, "ylim": limits, "yticks": ticks}
 
 
 def _predicted(model: Predictor, name: str, rows: TrainingSet | RedSides) -> Array:
@@ -166,4 +188,4 @@ def _predicted(model: Predictor, name: str, rows: TrainingSet | RedSides) -> Arr
 
 
 def _kind_label(kind: str) -> str:
-    return f"{kind}{simulated_label(kind != REAL and 'simulated' not in kind)}"
+    return f"{kind}{simulated_label(not kind.startswith(REAL) and 'simulated' not in kind)}"

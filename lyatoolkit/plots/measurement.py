@@ -12,7 +12,7 @@ from lyatoolkit.measurement.power_result import P1dMeasurement
 
 from .layers import measured, panel_grid
 from .power import K_AXIS, K_TICKS
-from .style import BLUE, GREY, PALE, RED, SMALL_LEGEND, holoviews, nth_colour, styled
+from .style import BLUE, GREY, PALE, RED, holoviews, nth_colour, styled
 
 PANEL: dict[str, Any] = {"width": 275, "height": 230, "logx": True, "xticks": K_TICKS}
 
@@ -35,8 +35,7 @@ def plot_steps(result: P1dMeasurement) -> Any:
             layers.append(hv.Curve((k[rows], change), label=step).opts(color=nth_colour(number)))
         reach = 1.1 * max(np.abs(changes).max(), np.median((error * percent)[rows]))
         panel = _panel(layers, redshift, result.settings["simulated"], k[rows], ylim=(-reach, reach))
-        legend = {"legend_position": "top", "legend_cols": 3, **SMALL_LEGEND}
-        panels.append(panel.opts(show_legend=not panels, height=270, **legend))
+        panels.append(panel.opts(show_legend=not panels))
     return panel_grid(panels, columns=3)
 
 

@@ -16,7 +16,7 @@ from lyatoolkit.mocks.survey import MockSurvey
 
 from .flux import flux_limits, smoothed
 from .layers import panel_grid
-from .style import BLUE, GREY, OBSERVED, ORANGE, SMALL_LEGEND, holoviews, styled
+from .style import BLUE, GREY, OBSERVED, ORANGE, holoviews, styled
 
 MOST_USED = 500  # spectra
 Z_STEP = 0.2
@@ -45,7 +45,7 @@ def plot_mock_checks(survey: MockSurvey, real: Spectra | None) -> Any:
         with_forests = (spectrum for spectrum in data if spectrum.z is not None and spectrum.z > LOWEST_Z)
         layers += _snr_layers(list(islice(with_forests, MOST_USED)), f"data{simulated_label(data.simulated)}", BLUE)
     noise = styled(holoviews().Overlay(layers), "Median S/N, and the middle 36%", width=480, height=280)
-    return _flux_error_panel(mocks) + noise.opts(legend_position="top_left", **SMALL_LEGEND)
+    return _flux_error_panel(mocks) + noise
 
 
 def plot_masking(spectra: Spectra, masks: Masks, count: int = 2) -> Any:
@@ -83,7 +83,7 @@ def plot_masking(spectra: Spectra, masks: Masks, count: int = 2) -> Any:
         after = hv.Curve((forest.wave, forest.after), label="masked and corrected")
         both = before.opts(color=ORANGE, line_width=1) * after.opts(color=BLUE, line_width=1)
         panel = styled(both, forest.title, width=900, height=230, ylim=flux_limits(forest.before))
-        panels.append(panel.opts(show_legend=not panels, legend_position="top_left", **SMALL_LEGEND))
+        panels.append(panel.opts(show_legend=not panels))
     return panel_grid(panels, columns=1)
 
 

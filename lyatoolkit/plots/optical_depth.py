@@ -14,8 +14,8 @@ from lyatoolkit.deltas.mean_flux import as_mean_flux
 from lyatoolkit.tau.optical_depth import OpticalDepth
 
 from .inputs import by_name
-from .layers import measured
-from .style import BLUE, GREEN, GREY, INK, ORANGE, RED, holoviews, styled
+from .layers import measured, panel_grid
+from .style import BLUE, GREEN, GREY, INK, ORANGE, RED, SLIM_BAR, holoviews, styled
 
 Z = ("z", "absorber redshift")
 OTHER_Z = ("other", "absorber redshift")
@@ -35,13 +35,13 @@ def plot_optical_depth(result: OpticalDepth, mean_flux: Curve | float | None) ->
     input_flux = None if mean_flux is None else as_mean_flux(mean_flux)
     hv = holoviews()
     table = result.table
-    layers = []
+    z = np.linspace(table["z"][0] - Z_MARGIN, table["z"][-1] + Z_MARGIN)
+    layers = [hv.Curve([], [Z], [TAU])]  # the first layer names the axes
     for label, (name, colour) in PUBLISHED.items():
         values = published.table(name)
-        line = hv.Curve((values["z"], values["tau"]), [Z], [TAU], label=label)
-        layers.append(line.opts(color=colour, line_width=1.5))
+        if values["z"].min() < z[-1] and values["z"].max() > z[0]:
+            layers.append(hv.Curve((values["z"], values["tau"]), label=label).opts(color=colour, line_width=1.5))
 
-    z = np.linspace(table["z"][0] - Z_MARGIN, table["z"][-1] + Z_MARGIN)
     if input_flux is not None:
         input_tau = -np.log(np.broadcast_to(input_flux(z), z.shape))
         layers.append(hv.Curve((z, input_tau), label="the mock's input").opts(color=RED, line_dash="dashed"))
@@ -62,7 +62,7 @@ def plot_optical_depth(result: OpticalDepth, mean_flux: Curve | float | None) ->
     top = 1.25 * max(np.max(table["tau_raw"] + table["err_total"]), highest_published)
     title = ", ".join([result.summary()[0], *blinding_note(result.blinding)])
     bottom = 1.1 * min(0, np.min(table["tau"] - table["err_total"]))
-    return styled(hv.Overlay(layers), title, legend_position="right", xlim=(z[0], z[-1]), ylim=(bottom, top))
+    return styled(hv.Overlay(layers), title, xlim=(z[0], z[-1]), ylim=(bottom, top))
 
 
 def _zero_point_band(result: OpticalDepth) -> Any:
@@ -100,9 +100,11 @@ def plot_correlations(results: Mapping[str, OpticalDepth]) -> Any:
 
         is_last = number == len(results)
         title = name + simulated_label(result.settings["simulated"])
-        panel = styled(mesh, title, width=370 if is_last else 310, height=300, fontsize={"title": 10})
-        panels.append(panel.opts(cmap="RdBu_r", clim=(-1, 1), colorbar=is_last, tools=["hover"]))
-    return hv.Layout(panels).cols(3)
+        panel = styled(mesh, title, width=310, height=270, xticks=4, yticks=4)
+        panels.append(
+            panel.opts(cmap="RdBu_r", clim=(-1, 1), colorbar=is_last, colorbar_opts=SLIM_BAR, tools=["hover"])
+        )
+    return panel_grid(panels, columns=3)
 
 
 def plot_continuum_bias(predicted: OpticalDepth, true: OpticalDepth) -> Any:
@@ -139,4 +141,4 @@ def plot_continuum_bias(predicted: OpticalDepth, true: OpticalDepth) -> Any:
     layers.append(hv.Curve((z, calibration), label="the model's calibration").opts(color=ORANGE))
     layers.append(hv.HLine(0).opts(color=INK, line_width=1))
     right = styled(hv.Overlay(layers), "The continuum's bias (simulated)", width=480, height=300, ylim=(-0.03, 0.03))
-    return left.opts(legend_position="top_left") + right.opts(legend_position="top_left")
+    return left + right

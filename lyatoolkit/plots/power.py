@@ -20,7 +20,7 @@ from lyatoolkit.p1d.result import PowerSpectrum, model_at_rows
 
 from .inputs import by_name
 from .layers import measured, panel_grid
-from .style import GREEN, GREY, INK, ORANGE, PALE, PINK, RED, SMALL_LEGEND, holoviews, nth_colour, styled
+from .style import GREEN, GREY, INK, ORANGE, PALE, PINK, RED, holoviews, nth_colour, styled
 
 PUBLISHED_POWER = {"DESI DR1": ("p1d_desi_dr1", ORANGE), "eBOSS": ("p1d_chabanier2019", GREEN)}
 OTHERS_COLOURS = (PINK, GREY, INK)
@@ -52,9 +52,9 @@ def plot_power(result: PowerSpectrum, truth: Power | None, others: Mapping[str, 
 
         title = f"z = {z:g}{simulated_label(result.settings['simulated'])}"
         title = ", ".join([title, *blinding_note(result.blinding)])
-        panel = styled(hv.Overlay(layers), title, width=320, height=280, logx=True, xticks=K_TICKS)
-        panel.opts(xlim=(k[0] / 1.3, k[-1] * 1.3), ylim=_power_limits(rows, z, is_forest))
-        panels.append(panel.opts(show_legend=not panels, legend_position="top_left", **SMALL_LEGEND))
+        limits: dict[str, Any] = {"xlim": (k[0] / 1.3, k[-1] * 1.3), "ylim": _power_limits(rows, z, is_forest)}
+        panel = styled(hv.Overlay(layers), title, width=320, height=260, logx=True, xticks=K_TICKS, **limits)
+        panels.append(panel.opts(show_legend=not panels))
     return panel_grid(panels, columns=3)
 
 
@@ -68,7 +68,7 @@ def plot_ratios(results: Mapping[str, PowerSpectrum], truth: Power, reach: float
     truth : callable
         The input power in km/s, as a function of k in s/km and one redshift.
     reach : float, default 0.15
-        How far the vertical axis goes to each side of 0, as a fraction.
+        How far the vertical axis goes to each side of 0, as a fraction. It goes further if a point does.
 
     Returns
     -------
@@ -112,7 +112,7 @@ def plot_offsets(tables: Mapping[str, Table], label: str, reach: float, curves: 
         layers.append(hv.HSpan(-0.01, 0.01).opts(color=PALE, line_width=0, level="underlay"))
         title = f"z = {z:g} (simulated)"
         panel = styled(hv.Overlay(layers), title, width=320, height=240, ylim=(-reach, reach), xticks=4)
-        panels.append(panel.opts(show_legend=not panels, legend_position="bottom_left", **SMALL_LEGEND))
+        panels.append(panel.opts(show_legend=not panels))
     return panel_grid(panels, columns=3)
 
 
@@ -141,7 +141,7 @@ def plot_corrections(corrections: Sequence[Correction]) -> Any:
             line = hv.Curve((k, correction(k, z)), [K_AXIS], [label], label=f"z = {z:g}")
             lines.append(line.opts(color=nth_colour(number), padding=(0, 0.15)))
         panel = styled(hv.Overlay(lines), f"{correction.name} (simulated)", width=width, height=280, xticks=4)
-        panels.append(panel.opts(show_legend=not panels, **SMALL_LEGEND))
+        panels.append(panel.opts(show_legend=not panels))
     return panel_grid(panels, columns=3)
 
 
@@ -173,8 +173,8 @@ def plot_budget(result: PowerSpectrum) -> Any:
             dash = "dashed" if name in result.settings.get("assumed", []) else "solid"
             lines.append(line.opts(color=nth_colour(number), line_dash=dash))
         title = f"z = {redshift:g}{simulated_label(result.settings['simulated'])}"
-        panel = styled(hv.Overlay(lines), title, width=275 if panels else 300, height=300, xticks=3)
-        panels.append(panel.opts(show_legend=not panels, legend_position="top", legend_cols=2, **SMALL_LEGEND))
+        panel = styled(hv.Overlay(lines), title, width=320, height=240, xticks=3)
+        panels.append(panel.opts(show_legend=not panels))
     return panel_grid(panels, columns=3)
 
 
@@ -205,14 +205,13 @@ def _truth_line(truth: Power, measured_k: Array, z: float) -> Any:
 
 
 def _power_limits(rows: Table, z: float, is_forest: bool) -> tuple[float, float]:
-    """Limits of k P / π that noisy bins cannot stretch, and that leave room for a typical power at that redshift."""
+    """Limits of k P / π that long error bars cannot stretch, with room for a typical power at that redshift."""
     typical = 0.03 * ((1 + z) / 3) ** 4
     if not is_forest:
         typical *= SIDE_BAND_SHARE
     at_least = _dimensionless(np.asarray(rows["k"]), rows["power"] - 2 * rows["error"])
-    top = 1.9 * np.max(at_least, initial=typical)
-    lowest = 1.2 * np.min(_dimensionless(np.asarray(rows["k"]), rows["power"]))
-    return (float(np.clip(lowest, -top, 0)), top) if is_forest else (-top / 2, top)
+    top = 1.5 * np.max(at_least, initial=typical)
+    return (0 if is_forest else -top / 2, top)
 
 
 def _dimensionless(k: Array, power: Array) -> Array:

@@ -5,13 +5,14 @@ from typing import Any, Literal
 
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import FilePath
+from lyatoolkit.core.display import simulated_label
 from lyatoolkit.core.errors import LyaError
 from lyatoolkit.core.storage import replacing
 
 from .print_options import for_print, screen_options
 from .style import holoviews
 
-FORMATS = (".pdf", ".svg", ".png")
+FORMATS: dict[str, Any] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}, ".png": {}}  # with their metadata
 WIDTHS = {"column": 3.4, "page": 7.0}  # inches, which suit the AAS journals, A&A and MNRAS
 NARROWEST_PANEL = 2.2  # inches
 LOWEST_PANEL = 2.5  # inches, which the longest label of an axis needs
@@ -30,6 +31,7 @@ LOOK: Any = {
     "ytick.labelsize": 7,
     "legend.fontsize": 7,
     "savefig.dpi": 300,
+    "svg.hashsalt": "lyatoolkit",  # with no date either, the same figure is the same file
     "pdf.fonttype": 42,  # journals refuse the default, Type 3
 }
 
@@ -52,7 +54,8 @@ def save_figure(plot: Any, path: FilePath, width: Literal["column", "page"] | fl
     >>> lya.save_figure(lya.mock_survey(1)[0].plot(), "spectrum.pdf", width="page")
     """
     path = arguments.path(path)
-    if path.suffix.lower() not in FORMATS:
+    suffix = path.suffix.lower()
+    if suffix not in FORMATS:
         raise LyaError(f"path must end in {', '.join(FORMATS)}, not {path.name!r}.")
     panels, columns = _panels(plot)
     inches = _inches(width, len(panels))
@@ -60,7 +63,13 @@ def save_figure(plot: Any, path: FilePath, width: Literal["column", "page"] | fl
     import matplotlib as mpl
 
     with mpl.rc_context(LOOK), replacing(path) as temporary:
-        draw(panels, columns, inches).savefig(temporary, format=path.suffix[1:].lower())
+        draw(panels, columns, inches).savefig(temporary, format=suffix[1:], metadata=FORMATS[suffix])
+
+
+def says_simulated(plot: Any) -> bool:
+    """Whether any panel's title labels its data so."""
+    titles = [screen_options(panel).get("title", "") for panel in _panels(plot)[0] if panel is not None]
+    return any(simulated_label(True).strip() in title for title in titles)
 
 
 def draw(panels: list[Any], columns: int, inches: float) -> Any:
@@ -79,7 +88,13 @@ def draw(panels: list[Any], columns: int, inches: float) -> Any:
     marks = {axes: _draw_panel(panel, axes) for axes, panel in placed.items()}
     for axes, panel in placed.items():  # afterwards, since some layers write on the figure's first axes
         _label(axes, panel, inches / columns)
-    legends = {axes: marks[axes] for axes, panel in placed.items() if marks[axes] and _has_legend(panel)}
+    legends: dict[Any, dict[str, Any]] = {}
+    for axes, panel in placed.items():
+        if marks[axes] and _has_legend(panel):
+            legends[axes] = marks[axes]
+        elif legends:  # the last legend serves this panel too
+            shared = legends[next(reversed(legends))]
+            shared |= {label: mark for label, mark in marks[axes].items() if label not in shared}
 
     across = inches / columns
     height = rows * max(_shape(drawn[0]) * across + MARGIN, min(across, LOWEST_PANEL))
@@ -138,6 +153,8 @@ def _label(axes: Any, panel: Any, inches: float) -> None:
     axes.set_title(textwrap.fill(title, int(inches / LETTER_WIDTH) - 4), parse_math=False)
     if screen.get("logx"):
         axes.tick_params(axis="x", which="minor", labelbottom=False)
+    if screen.get("logy") and "yticks" in screen:
+        axes.tick_params(axis="y", which="minor", labelleft=False)
     if screen.get("logx") and "xticks" not in screen:
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.xaxis.set_major_formatter("{x:g}")

@@ -10,7 +10,7 @@ from lyatoolkit.validation.ks import ks_power
 from lyatoolkit.validation.verdict import Verdict
 
 from .power import plot_offsets
-from .style import BLUE, GREEN, RED, SMALL_LEGEND, holoviews, styled
+from .style import BLUE, GREEN, RED, holoviews, styled
 
 CHI2_BINS = 12
 THRESHOLD_COLOURS = {0.1: BLUE, 0.05: RED, 0.01: GREEN}
@@ -44,7 +44,7 @@ def plot_verdict(verdict: Verdict) -> Any:
     plot = hv.Histogram((edges, bars["top"]), kdims="χ²", vdims="density").opts(color=BLUE, line_color="white")
     plot *= hv.Curve((expected["x"], expected["density"]), label=f"χ²({verdict.dof})").opts(color=RED)
     one_sided_p, _ = verdict.p_values
-    histogram = styled(plot, f"p = {one_sided_p:.2g} (simulated)", width=320, height=240, **SMALL_LEGEND)
+    histogram = styled(plot, f"p = {one_sided_p:.2g} (simulated)", width=320, height=240)
 
     reach = 4 * float(np.median(verdict.ratios["error"])) + 0.01
     offsets = plot_offsets({"stack": verdict.ratios}, "P / truth − 1", reach)
@@ -78,4 +78,4 @@ def plot_ks_power(dof: int, realisations: int) -> Any:
         line = hv.Curve((100 * excess, chance), ["excess of χ² (%)"], ["chance of rejection"], label=f"p < {threshold}")
         lines.append(line.opts(color=colour))
     title = f"{realisations} realisations, ν = {dof}"
-    return styled(hv.Overlay(lines), title, width=480, height=280, legend_position="bottom_right", **SMALL_LEGEND)
+    return styled(hv.Overlay(lines), title, width=480, height=280)

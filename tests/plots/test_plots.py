@@ -5,8 +5,10 @@ import pytest
 from astropy.table import Table
 
 import lyatoolkit as lya
+from lyatoolkit.core.display import table_html
 from lyatoolkit.mocks.lognormal import flux_power
 from lyatoolkit.plots.power import plot_budget, plot_ratios
+from lyatoolkit.plots.screen import on_screen
 from lyatoolkit.plots.style import holoviews
 from lyatoolkit.validation.verdict import Verdict
 
@@ -51,3 +53,36 @@ def test_a_negative_power_is_inside_the_axes(p1d):
     table["power"][0] = -table["power"][0]
     panel = replace(p1d, table=table).plot()[0]
     assert panel.opts.get().kwargs["ylim"][0] < panel.Scatter.Measured.range(1)[0] < 0
+
+
+def test_no_limit_hides_a_measured_point(p1d):
+    table = p1d.table.copy()
+    table["power"][[0, -1]] *= [-300, 300]
+    table["error"] *= 1000
+    wild = replace(p1d, table=table)
+    for (panel,) in (wild.plot(), plot_ratios({"measured": wild}, flux_power)):
+        low, high = panel.opts.get().kwargs["ylim"]
+        values = panel.Scatter.Measured.dimension_values(1)
+        assert low < values.min() < 0 < values.max() < high
+
+
+def test_on_screen_a_legend_is_text_and_holds_the_labels_of_every_panel(p1d):
+    later = replace(p1d, table=p1d.table.copy())
+    later.table["z"] = 3.0
+    figure, legend = on_screen(plot_ratios({"early": p1d, "<b>late</b>": later}, flux_power))
+    assert legend.count("lya-legend") == 1
+    assert "early" in legend
+    assert "&lt;b&gt;late" in legend
+    assert figure.sizing_mode == "stretch_width"
+
+
+def test_a_low_redshift_tau_lists_no_published_curve_that_is_out_of_view(tau):
+    table = tau.table.copy()
+    table["z"] /= 10
+    assert not [label for label in replace(tau, table=table).plot().traverse(lambda one: one.label) if "et al" in label]
+
+
+def test_a_long_table_shows_every_row_as_text():
+    page = table_html(Table({"<i>": [f"<{number}>" for number in range(300)]}))
+    assert all(f"&lt;{number}&gt;" in page for number in range(300))
+    assert "<i>" not in page

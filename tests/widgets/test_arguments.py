@@ -24,7 +24,7 @@ def test_the_selector_and_the_editor(tmp_path, cos):
 
 
 def test_the_outlier_inspector(outlier_search):
-    assert_wrong_arguments_are_named(lyawidgets.OutlierInspector)
+    assert_wrong_arguments_are_named(lyawidgets.OutlierInspector, search=outlier_search)
     inspector = lyawidgets.OutlierInspector(outlier_search)
     assert_wrong_arguments_are_named(inspector.select)
     with pytest.raises(lya.LyaError, match="positions"):
@@ -33,7 +33,8 @@ def test_the_outlier_inspector(outlier_search):
 
 def test_the_dashboards(tmp_path, mix):
     assert_wrong_arguments_are_named(lyawidgets.TrainingDashboard, data={"mix": mix}, folder=tmp_path)
-    assert_wrong_arguments_are_named(lyawidgets.SearchDashboard)
+    assert_wrong_arguments_are_named(lyawidgets.SearchDashboard, search=lya.ArchitectureSearch(mix, size=1))
+    assert_wrong_arguments_are_named(lyawidgets.AblationDashboard, runs={"all": lya.TrainingRun(mix)}, test=mix)
     assert_wrong_arguments_are_named(lyawidgets.ValidationDashboard, folder=tmp_path)
     assert lyawidgets.TrainingDashboard({"mix": mix}, tmp_path, epochs=1e2).run.epochs == 100
     assert lyawidgets.ValidationDashboard(tmp_path, "Full").validation.size.quasars == 5000
@@ -46,7 +47,7 @@ def test_the_optical_depth_explorer(transmissions):
 
 
 def test_the_covariance_viewer(optimal):
-    assert_wrong_arguments_are_named(lyawidgets.CovarianceViewer)
+    assert_wrong_arguments_are_named(lyawidgets.CovarianceViewer, result=optimal)
     viewer = lyawidgets.CovarianceViewer(optimal)
     assert_wrong_arguments_are_named(viewer.select)
     with pytest.raises(lya.LyaError, match="row"):

@@ -5,6 +5,7 @@ import os
 from lyatoolkit.launch import REPORTING
 from lyatoolkit.plots.style import load_plotting
 
+from .ablation import AblationDashboard
 from .browser import SpectrumBrowser
 from .covariance import CovarianceViewer
 from .dashboard import TrainingDashboard
@@ -18,6 +19,7 @@ from .selector import CosSelector
 from .validation import ValidationDashboard
 
 __all__ = [
+    "AblationDashboard",
     "ContinuumEditor",
     "CosSelector",
     "CovarianceViewer",

@@ -28,10 +28,12 @@ class AbsorberPanel(HBox):
     def __init__(self, review: DlaReview, figure: Any, problem: Problem, redraw: Callable[[], None]) -> None:
         super().__init__(layout={"flex_flow": "row wrap", "grid_gap": "0 8px"})
         self._review, self._problem, self._redraw = review, problem, redraw
-        self._profile = empty_source("wave", "flux")
+        self.profile = empty_source("wave", "flux")
         self._masked = empty_source("left", "right")
         figure.vstrip(x0="left", x1="right", source=self._masked, color=GREEN, fill_alpha=0.12, line_alpha=0)
-        figure.line("wave", "flux", source=self._profile, color=GREEN, width=2, legend_label="absorbers")
+        figure.line(
+            "wave", "flux", source=self.profile, color=GREEN, width=2, legend_label="absorbers", name="absorbers"
+        )
 
     def show(self, spectrum: Spectrum, wave: Array, flux: Array, continuum: Array) -> None:
         """For a spectrum as it is drawn: on those wavelengths, with that smoothed flux and continuum."""
@@ -43,7 +45,7 @@ class AbsorberPanel(HBox):
             core = wave[(own < 1 - MAX_ABSORPTION) & (spectrum.wave > 0.9 * LYA * (1 + absorber["Z_DLA"]))]
             masked += [core[[0, -1]]] if len(core) else []
         profile = np.where(np.isfinite(continuum), continuum, _level(wave, flux)) * passed
-        self._profile.data = {"wave": wave, "flux": np.where(passed < 0.99, profile, np.nan)}
+        self.profile.data = {"wave": wave, "flux": np.where(passed < 0.99, profile, np.nan)}
         left, right = np.reshape(masked, (-1, 2)).T
         self._masked.data = {"left": left, "right": right}
 

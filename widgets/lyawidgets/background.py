@@ -1,15 +1,42 @@
 """Slow work on a thread of its own, with Start and Stop."""
 
+import atexit
+import threading
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from threading import Event, Thread
 from time import monotonic
 
 from ipywidgets import HTML, HBox, Widget
 
+from lyatoolkit import LyaError
+
 from .controls import Problem, button
 from .markup import text
 
 REDRAW_SECONDS = 1.0  # any faster, and a busy browser falls behind and shows Stop late
+PATIENCE = 10  # seconds to wait for work that has been asked to stop
+
+Work = Callable[[Event], Iterable[str]]
+
+
+class _Worker(Thread):
+    """A thread that can be found by its `task`, and asked to stop, even when its view has gone."""
+
+    def __init__(self, task: object, stop: Event, target: Callable[[], None]) -> None:
+        super().__init__(target=target, daemon=True)
+        self.task, self.stop = task, stop
+
+
+@atexit.register
+def _stop_workers(task: object = None) -> list[_Worker]:
+    """Stop those of one task, or all, and return them."""
+    workers = [one for one in threading.enumerate() if isinstance(one, _Worker) and task in (None, one.task)]
+    for worker in workers:
+        worker.stop.set()
+    for worker in workers:
+        worker.join(PATIENCE)
+    return workers
 
 
 class Job(HBox):
@@ -27,27 +54,33 @@ class Job(HBox):
         What the first button says.
     choices : sequence of Widget, optional
         The controls that say what the work is. They are disabled while it runs.
+    task : object, optional
+        What the work writes to. A task has one owner: a new `Job` for it stops the former one's work.
     """
 
     def __init__(
         self,
-        work: Callable[[Event], Iterable[str]],
+        work: Work,
         redraw: Callable[[], None],
         problem: Problem,
         *,
         label: str = "Start",
         choices: Sequence[Widget] = (),
+        task: object = None,
     ) -> None:
         self._work = work
         self._redraw = redraw
         self._problem = problem
         self._choices = choices
+        self._task = task or object()
         self._stop = Event()
         self._thread = Thread()
         self.start_button = button(label, problem.guard(self.start), icon="play", button_style="primary")
         self._stop_button = button("Stop", problem.guard(self.stop), icon="stop", disabled=True)
         self._status = HTML()
-        super().__init__([self.start_button, self._stop_button, self._status])
+        super().__init__([self.start_button, self._stop_button, self._status], layout={"flex_flow": "row wrap"})
+        if _stop_workers(self._task):
+            self._say("Stopped, since its cell was run again.")
 
     @property
     def running(self) -> bool:
@@ -56,12 +89,26 @@ class Job(HBox):
 
     def start(self) -> None:
         """Start the work, unless it is running, and return at once."""
+        self.start_with(self._work)
+
+    def start_with(self, work: Work, status: str = "Starting…") -> None:
+        """Start other work in its place, unless any is running.
+
+        Parameters
+        ----------
+        work : callable
+            As for the job's own.
+        status : str, default "Starting…"
+            What to say until its first step ends.
+        """
         if self.running:
             return
+        if any(worker.is_alive() for worker in _stop_workers(self._task)):
+            raise LyaError("Another view of this work is still stopping: try again in a moment.")
         self._stop.clear()
         self._set_busy(True)
-        self._say("Starting…")
-        self._thread = Thread(target=self._run, daemon=True)
+        self._say(status)
+        self._thread = _Worker(self._task, self._stop, partial(self._run, work))
         self._thread.start()
 
     def stop(self) -> None:
@@ -74,10 +121,10 @@ class Job(HBox):
         if self.running:
             self._thread.join()
 
-    def _run(self) -> None:
+    def _run(self, work: Work) -> None:
         try:
             next_redraw = 0.0
-            for status in self._work(self._stop):
+            for status in work(self._stop):
                 if monotonic() >= next_redraw:
                     self._say(status)
                     self._redraw()

@@ -9,6 +9,7 @@ from lyatoolkit import LyaError
 
 from .markup import text
 
+MESSAGE_STYLE = "line-height:1.5;overflow-wrap:anywhere"
 WHOLE_LABEL = {"description_width": "auto"}  # a style: by default ipywidgets cuts long labels short
 SNUG: dict[str, Any] = {"style": WHOLE_LABEL, "layout": {"width": "auto"}}  # options: as wide as its contents
 
@@ -50,7 +51,11 @@ class Problem(HTML):
 
         return callback
 
+    def say(self, news: str) -> None:
+        """Show what an action has done."""
+        self.value = f'<div role="status" style="{MESSAGE_STYLE}">{text(news)}</div>'
+
     def show(self, error: Exception) -> None:
         """Show an error's message in red."""
         message = describe(error)
-        self.value = f'<div role="alert" style="color:var(--jp-error-color1);line-height:1.5">{text(message)}</div>'
+        self.value = f'<div role="alert" style="color:var(--jp-error-color1);{MESSAGE_STYLE}">{text(message)}</div>'

@@ -9,16 +9,19 @@ from ipywidgets import HTML, FloatSlider, VBox
 
 from lyatoolkit import PowerSpectrum
 from lyatoolkit.core import arguments
+from lyatoolkit.core.constants import FilePath
 from lyatoolkit.core.covariance import correlation_of
 from lyatoolkit.core.display import simulated_label
+from lyatoolkit.plots.covariance import REACH, STAGES, plot_stages
 from lyatoolkit.plots.style import BLUE, GREY, INK, RED
 
-from .controls import Problem, slider_look
+from .choices import Choices
+from .controls import Problem, control_row, slider_look
 from .figure import LiveFigure, empty_source, small_figure, small_legend
 from .markup import text
-from .matrix import MatrixPanel, redshift_ticks
+from .matrix import MatrixPanel, label_redshifts
+from .saving import FigureSaver
 
-STAGES = ("Bootstrap", "Smoothed", "Final")
 SLICE_COLOURS = {"Gaussian": INK, "plain bootstrap": GREY, "final": BLUE}
 FIRST_K = 0.005  # s/km: the view opens on the best-measured bin near this
 FIRST_K_WITHIN = 0.002
@@ -34,6 +37,8 @@ class CovarianceViewer(VBox):
     ----------
     result : PowerSpectrum
         From `p1d_qmle`.
+    output : Analysis, str or Path, optional
+        The folder in which its choices are kept, so that they come back after a restart, and its figures are saved.
 
     Attributes
     ----------
@@ -41,7 +46,7 @@ class CovarianceViewer(VBox):
         The chosen bin's row in the matrices.
     """
 
-    def __init__(self, result: PowerSpectrum) -> None:
+    def __init__(self, result: PowerSpectrum, output: FilePath | None = None) -> None:
         self._given = arguments.instance(result, "result", PowerSpectrum, "a PowerSpectrum from p1d_qmle()")
         self._bootstrap = result.bootstrap
         self._bins = result.parts["parameters"]
@@ -53,6 +58,7 @@ class CovarianceViewer(VBox):
         self.row = int(np.argmax(np.where(is_near, self._bootstrap.fisher.diagonal(), 0)))
 
         self._problem = Problem()
+        self._choices = Choices(output, "covariance", result.settings["simulated"], self._problem)
         self._facts = HTML()
         self._marker = empty_source("x", "y")
         self._slices = empty_source("x", *SLICE_COLOURS)
@@ -65,8 +71,10 @@ class CovarianceViewer(VBox):
             value=smoothing, min=0, max=8, step=0.25, description="Smoothing σ (bins)", **slider_look(420)
         )
         self._smoothing.observe(self._problem.guard(self._draw), "value")
-        super().__init__([self._smoothing, self._problem, self._view, self._facts])
+        saver = FigureSaver(self._figure, output, self._problem)
+        super().__init__([control_row([self._smoothing, saver]), self._problem, self._view, self._facts])
         self._draw()
+        self._choices.follow({"smoothing": self._smoothing})
 
     @property
     def result(self) -> PowerSpectrum:
@@ -92,24 +100,27 @@ class CovarianceViewer(VBox):
             self._slices.data = {"x": rows + 0.5, **lines}
             self._slice_panel.title.text = title
 
+    def _figure(self) -> tuple[str, Any]:
+        return "covariance", plot_stages(self.result)
+
     def _tapped(self, event: Tap) -> None:
         nearest = np.clip(int(event.y), 0, len(self._bins) - 1)
         self._problem.guard(lambda: self.select(nearest))()
 
     def _matrix_panel(self, stage: str) -> MatrixPanel:
         title = f"{stage}: ΔR{simulated_label(self._given.settings['simulated'])}"
-        panel = MatrixPanel(title, reach=0.3, colour_bar=stage == STAGES[-1])
+        panel = MatrixPanel(title, reach=REACH, colour_bar=stage == STAGES[-1], height=280)
         panel.figure.scatter("x", "y", source=self._marker, marker="circle_cross", size=11, fill_alpha=0, color=RED)
         panel.figure.on_event(Tap, self._tapped)
         return panel
 
     def _slice_figure(self) -> Any:
-        panel = small_figure("", "redshift, with k rising within each", height=230, x_range=(0, len(self._bins)))
+        panel = small_figure("", "redshift, with k rising within each", height=210, x_range=(0, len(self._bins)))
         for name, colour in SLICE_COLOURS.items():
             width = 2 if name == "final" else 1
-            panel.line("x", name, source=self._slices, color=colour, legend_label=name, width=width)
-        redshift_ticks(panel.xaxis, self._bins["z"])
-        small_legend(panel, location="bottom_right")
+            panel.line("x", name, source=self._slices, color=colour, legend_label=name, name=name, width=width)
+        label_redshifts(panel.xaxis, self._bins["z"])
+        small_legend(panel)
         return panel
 
     def _draw(self) -> None:

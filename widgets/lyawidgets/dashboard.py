@@ -1,27 +1,27 @@
 """Training LyCAN while watching it learn."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
 
-import numpy as np
-from bokeh.layouts import column, row
-from bokeh.models import ColumnDataSource, NumeralTickFormatter
-from ipywidgets import HTML, BoundedIntText, Dropdown, HBox, VBox
+from ipywidgets import BoundedIntText, Dropdown, Text, VBox
 
-from lyatoolkit import LongRangeNetwork, NoiseAwareNetwork, PaperNetwork, TrainingRun, TrainingSet
-from lyatoolkit.continuum.restframe import RED_WAVE, REST_WAVE
+from lyatoolkit import LongRangeNetwork, LyaError, NoiseAwareNetwork, PaperNetwork, SavedRun, TrainingRun, TrainingSet
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import FilePath
-from lyatoolkit.lycan.network import Architecture
-from lyatoolkit.lycan.training import EXAMPLES
+from lyatoolkit.earlier.analysis import as_analysis
+from lyatoolkit.lycan.checkpoints import data_key
+from lyatoolkit.lycan.network import Architecture, as_architecture
 from lyatoolkit.plots.inputs import by_name
-from lyatoolkit.plots.style import BLUE, INK, PALE, nth_colour
 
 from .background import Job
-from .controls import SNUG, WHOLE_LABEL, Problem
-from .figure import LiveFigure, empty_source, small_figure, small_legend, whole_number_ticks
-from .markup import html_table
+from .choices import Choices
+from .controls import SNUG, WHOLE_LABEL, Problem, button, control_row
+from .run_figure import RunFigure
+from .run_list import RunList
+from .saving import FigureSaver
 
 NETWORKS: dict[str, Architecture] = {
     "Noise-aware": NoiseAwareNetwork(),
@@ -30,8 +30,6 @@ NETWORKS: dict[str, Architecture] = {
     "A small CNN": PaperNetwork(filters=(16, 16), kernel=3, nodes=(64,)),
 }
 MOST_EPOCHS = 1000
-HEADINGS = ("Run", "Network", "Data", "Epochs", "Validation AFFE", "State")
-LINE_COLUMNS = ("x", "y", "name", "colour")
 
 
 class Choice(NamedTuple):
@@ -45,7 +43,8 @@ class Choice(NamedTuple):
 class TrainingDashboard(VBox):
     """A view that trains LyCAN in the background, with its losses, its errors and a few of its predictions.
 
-    The same choice of network, data and epochs goes on from its checkpoint, even in a new kernel.
+    The same choice of network, data and epochs goes on from its checkpoint, even in a new kernel, and one with more
+    epochs from where that ended. Every run in the folder is listed, and scored on one common set.
 
     Parameters
     ----------
@@ -57,6 +56,8 @@ class TrainingDashboard(VBox):
         Each architecture to offer, by name. By default the two noise-aware networks, the paper's, and a small one.
     epochs : int, default 50
         The number of epochs to offer at first, from 1 to 1,000.
+    output : Analysis, str or Path, optional
+        The folder for its choices, its figures and the models that are kept; by default `folder`.
 
     Attributes
     ----------
@@ -72,34 +73,43 @@ class TrainingDashboard(VBox):
         folder: FilePath,
         networks: Mapping[str, Architecture] = NETWORKS,
         epochs: int = 50,
+        output: FilePath | None = None,
     ) -> None:
         self._sets = by_name(data, "data", TrainingSet, "training sets")
         self._folder = arguments.path(folder, "folder")
         self._networks = by_name(networks, "networks", Architecture, "PaperNetwork or NoiseAwareNetwork")
         epochs = arguments.whole_number(epochs, "epochs", 1, MOST_EPOCHS)
+        self._analysis = as_analysis(self._folder if output is None else output)
+        self._data_keys = {name: data_key(one) for name, one in self._sets.items()}
         self.runs: dict[Choice, TrainingRun] = {}
+        self._problem, self._view = Problem(), RunFigure()
+        self._list = RunList(self._folder, self._sets, self._data_keys, self._networks)
 
         self._network = Dropdown(options=list(self._networks), description="Network", **SNUG)
         self._data = Dropdown(options=list(self._sets), description="Data", **SNUG)
         self._epochs = BoundedIntText(
             value=epochs, min=1, max=MOST_EPOCHS, description="Epochs", style=WHOLE_LABEL, layout={"width": "130px"}
         )
-        self._problem = Problem()
-        self._table = HTML()
-        self._losses = empty_source(*LINE_COLUMNS)
-        self._errors = empty_source(*LINE_COLUMNS)
-        self._scores = empty_source(*LINE_COLUMNS)
-        self._examples = [empty_source(*LINE_COLUMNS) for _ in range(EXAMPLES)]
-        self._example_panels = self._make_example_panels()
-        rows = [row(panels, sizing_mode="stretch_width") for panels in (self._epoch_panels(), self._example_panels)]
-        self._view = LiveFigure(column(rows, sizing_mode="stretch_width"))
+        self._earlier = Dropdown(layout={"width": "170px"})
+        self._name = Text("my_lycan", layout={"width": "130px"}, tooltip="The name of the model's file")
+        keep = button("Keep as", self._problem.guard(self.keep), "Save this run as a model", icon="save")
+        choices = {"network": self._network, "data": self._data, "epochs": self._epochs}
+        busy = [*choices.values(), self._earlier, keep, self._name]
+        task = ("training", self._folder.absolute())
+        self.job = Job(self._train, self._draw, self._problem, choices=busy, task=task)
 
-        choices = [self._network, self._data, self._epochs]
-        self.job = Job(self._train, self._draw, self._problem, choices=choices)
-        for control in choices:
-            control.observe(self._problem.guard(self._draw), "value")
-        super().__init__([HBox(choices), self.job, self._problem, self._view, self._table])
-        self._draw()
+        self._list_runs()  # first, since it offers the networks of earlier runs again
+        Choices(self._analysis, "training", False, self._problem).follow(choices | {"name": self._name})
+        for control in choices.values():
+            control.observe(self._problem.guard(self._choose), "value")
+        self._earlier.observe(self._problem.guard(self._choose_earlier), "value")
+        saver = FigureSaver(lambda: ("training", self.run.plot()), self._analysis, self._problem)
+        rows = [
+            control_row([*choices.values(), self._earlier], gap=6),
+            control_row([self.job, keep, self._name, saver], gap=2),
+        ]
+        super().__init__([*rows, self._problem, self._view, self._list])
+        self._choose()
 
     @property
     def run(self) -> TrainingRun:
@@ -107,106 +117,107 @@ class TrainingDashboard(VBox):
         choice = Choice(self._network.value, self._data.value, self._epochs.value)
         if choice not in self.runs:
             data, network = self._sets[choice.data], self._networks[choice.network]
-            self.runs[choice] = TrainingRun(data, network, self._folder, epochs=choice.epochs)
+            key = self._data_keys[choice.data]
+            self.runs[choice] = TrainingRun(data, network, self._folder, epochs=choice.epochs, _data_key=key)
         return self.runs[choice]
+
+    def keep(self, name: str | None = None) -> None:
+        """Calibrate the chosen run's model in the background, and save it in `output`. `job.wait()` waits for that.
+
+        Parameters
+        ----------
+        name : str, optional
+            The name of its file; by default what the view's field says. A former model of that name is kept.
+        """
+        stem = (self._name.value if name is None else arguments.text(name, "name")).strip().removesuffix(".fits")
+        if not stem or stem != Path(stem).name or stem.startswith("."):
+            raise arguments.wrong(stem, "name", "a plain name for the model's file, such as my_lycan")
+        self._require_idle()
+        if not self.run.history:
+            raise LyaError("This run has not finished an epoch yet: press Start first.")
+        self.job.start_with(partial(self._keep, f"{stem}.fits"), "Measuring its error bars…")
+
+    def train(self, architecture: Architecture, data: TrainingSet, least_epochs: int = 1) -> None:
+        """Choose any network, such as a search's winner, and start it.
+
+        Parameters
+        ----------
+        architecture : LongRangeNetwork, NoiseAwareNetwork or PaperNetwork
+            The network, which is offered from now on.
+        data : TrainingSet
+            One of those that the view offers.
+        least_epochs : int, default 1
+            The number of epochs is raised to this.
+        """
+        architecture = as_architecture(architecture)
+        key = data_key(arguments.instance(data, "data", TrainingSet))
+        least_epochs = arguments.whole_number(least_epochs, "least_epochs", 1, MOST_EPOCHS)
+        names = [name for name, known in self._data_keys.items() if known == key]
+        if not names:
+            raise LyaError(f"data must be one of the training dashboard's sets: {', '.join(self._sets)}.")
+        self._require_idle()
+        self._set(Choice(self._offer(architecture), names[0], max(self._epochs.value, least_epochs)))
+        self.job.start()
+
+    def _require_idle(self) -> None:
+        if self.job.running:
+            raise LyaError("The training dashboard is busy: wait for it, or press its Stop.")
 
     def _train(self, stop: Event) -> Iterator[str]:
         run = self.run
         for _ in run.steps(stop=stop):
             yield f"Epoch {len(run.history)} of {run.epochs}; {_duration(run.seconds_left)} left"
+        self._list_runs()
 
-    def _epoch_panels(self) -> list[Any]:
-        losses = _epoch_panel("Loss", self._losses, scale="log")
-        errors = _epoch_panel("Validation AFFE", self._errors)
-        scores = _epoch_panel("Runs: m-score", self._scores)
-        for panel in (errors, scores):
-            panel.yaxis.formatter = NumeralTickFormatter(format="0.[0]%")
-            panel.y_range.start = 0
-        return [losses, errors, scores]
+    def _keep(self, name: str, stop: Event) -> list[str]:
+        model = self.run.model()
+        if not stop.is_set():
+            news = self._analysis._keep(name, model)
+            self._problem.say(f'{news} To use it, set model = "{name}" in notebook 00, 05, 06 or 07.')
+        return []
 
-    def _make_example_panels(self) -> list[Any]:
-        panels: list[Any] = []
-        for source in self._examples:
-            panel = small_figure("", "rest wavelength (Å)", height=210, y_range=(0, 4))
-            if panels:
-                panel.multi_line("x", "y", source=source, color="colour")
-            else:
-                panel.multi_line("x", "y", source=source, color="colour", legend_field="name")
-                small_legend(panel)
-            panels.append(panel)
-        return panels
+    def _offer(self, architecture: Architecture) -> str:
+        """Put a network on the menu, unless it is there, and return its name."""
+        name = self._list.network_name(architecture)
+        if name not in self._networks:
+            self._networks[name] = architecture
+            chosen = self._network.value
+            with self._network.hold_trait_notifications():  # new options would choose the first
+                self._network.options = list(self._networks)
+                self._network.value = chosen
+        return name
+
+    def _set(self, choice: Choice) -> None:
+        self._network.value, self._data.value, self._epochs.value = choice
+
+    def _choose(self) -> None:
+        # One without a checkpoint of its own is made anew, since a shorter run may have gone further meanwhile.
+        self.runs = {choice: run for choice, run in self.runs.items() if run.path and run.path.exists()}
+        self._draw()
+        self._list.show(chosen=self.run.path)
+
+    def _choose_earlier(self) -> None:
+        run: SavedRun | None = self._earlier.value
+        if run is not None:
+            self._earlier.index = 0
+            self._set(Choice(self._offer(run.architecture), str(self._list.data_name(run)), run.epochs))
+
+    def _list_runs(self) -> None:
+        self._list.refresh()
+        own = [run for run in self._list.runs if self._list.data_name(run)]
+        for run in own:
+            self._offer(run.architecture)
+        options: list[tuple[str, Any]] = [
+            (f"{self._list.name(run)}, {run.done} of {run.epochs} epochs", run) for run in own
+        ]
+        self._earlier.options = [("Go to an earlier run…", None), *options]
+        self._earlier.index = 0
+        self._list.show(chosen=self.run.path)
 
     def _draw(self) -> None:
         run = self.run
-        trained = {choice: other for choice, other in self.runs.items() if other.history}
-        scores, rows, faded = {}, [], []
-        for number, (choice, other) in enumerate(trained.items(), start=1):
-            scores[f"run {number}"] = _series(other, "m_score")
-            rows.append(_table_row(number, choice, other))
-            faded.append(other is not run)
-        losses = {"training": _series(run, "loss"), "validation": _series(run, "validation_loss")}
-        errors = {}
-        for kind in run.validation.kinds:
-            errors[kind] = [entry["affe"][kind] for entry in run.history]
-
-        with self._view.lock:
-            self._losses.data = _lines(losses)
-            self._errors.data = _lines(errors)
-            self._scores.data = _lines(scores)
-            self._draw_examples(run)
-        self._table.value = html_table(HEADINGS, rows, faded) if rows else ""
+        self._view.show(run)
         self.job.start_button.description = "Resume" if run.history and not run.finished else "Start"
-
-    def _draw_examples(self, run: TrainingRun) -> None:
-        examples = run.examples
-        for number, (panel, source) in enumerate(zip(self._example_panels, self._examples, strict=True)):
-            flux = np.where(examples.ivar[number] > 0, examples.flux[number], np.nan)
-            predicted = np.full(len(REST_WAVE), np.nan) if run.predictions is None else run.predictions[number]
-            panel.title.text = f"{examples.kind[number]} (simulated)"
-            source.data = {
-                "x": [RED_WAVE, REST_WAVE, REST_WAVE],
-                "y": [flux, examples.continuum[number], predicted],
-                "name": ["flux", "truth", "predicted"],
-                "colour": [PALE, INK, BLUE],
-            }
-
-
-def _epoch_panel(title: str, source: ColumnDataSource, scale: str = "linear") -> Any:
-    panel = small_figure(title, "epoch", height=250, y_axis_type=scale)
-    panel.multi_line("x", "y", source=source, color="colour", legend_field="name", width=2)
-    small_legend(panel)
-    whole_number_ticks(panel)
-    return panel
-
-
-def _series(run: TrainingRun, name: str) -> list[float]:
-    return [entry[name] for entry in run.history]
-
-
-def _lines(series: Mapping[str, list[float]]) -> dict[str, list[Any]]:
-    """The columns that draw each series of values against the epoch."""
-    xs: list[list[float]] = []
-    ys = []
-    for values in series.values():
-        if len(values) == 1:  # a short dash, since a line through one point would not show
-            xs.append([0.9, 1.1])
-            ys.append([values[0], values[0]])
-        else:
-            xs.append(list(range(1, len(values) + 1)))
-            ys.append(values)
-    return {"x": xs, "y": ys, "name": list(series), "colour": [nth_colour(number) for number in range(len(series))]}
-
-
-def _table_row(number: int, choice: Choice, run: TrainingRun) -> list[object]:
-    """A run's cell for each of `HEADINGS`."""
-    errors = ", ".join(f"{kind} {affe:.1%}" for kind, affe in run.history[run.best_epoch]["affe"].items())
-    if not run.finished:
-        state = "unfinished"
-    elif len(run.history) < run.epochs:
-        state = "stopped early"
-    else:
-        state = "finished"
-    return [number, choice.network, choice.data, f"{len(run.history)} of {run.epochs}", errors, state]
 
 
 def _duration(seconds: float) -> str:

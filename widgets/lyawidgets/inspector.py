@@ -8,27 +8,29 @@ from typing import Any
 
 import numpy as np
 from bokeh.layouts import row
-from bokeh.models import ColumnDataSource, GlyphRenderer, Scatter
+from bokeh.models import ColumnDataSource, GlyphRenderer, HoverTool, Plot, Scatter
 from ipywidgets import HTML, Dropdown, FloatLogSlider, HBox, SelectMultiple, VBox
 
 from lyatoolkit import OutlierSearch
-from lyatoolkit.continuum.restframe import REST_WAVE
 from lyatoolkit.core import arguments
-from lyatoolkit.core.constants import Array
+from lyatoolkit.core.constants import Array, FilePath
 from lyatoolkit.core.sample import selected_positions
 from lyatoolkit.cos.mixture import MOST_CLASSES
-from lyatoolkit.plots.cos import verdict_colours
-from lyatoolkit.plots.style import BLUE, INK, RED, holoviews
+from lyatoolkit.plots.cos import plot_corner, verdict_colours
+from lyatoolkit.plots.style import BLUE, RED, holoviews
 
-from .controls import SNUG, WHOLE_LABEL, Problem, button, control_row
+from .controls import SNUG, Problem, button, control_row, slider_look
 from .figure import FigureSlot, LiveFigure, empty_source, small_figure, whole_number_ticks
 from .markup import summary_html, text
+from .saving import FigureSaver
+from .selected_objects import SelectedObjects
 
 CRITERIA = {"share of the survey less likely": "share", "density (the paper's)": "density"}
 THRESHOLD_POWERS = {"share": (-4, -0.3), "density": (-30, 10)}  # the slider's range, in powers of ten
 ANY_POWER = (-99, 99)
 NEARLY_ZERO = 1e-99  # a logarithmic slider cannot show 0
 MOST_COMPONENTS = 8
+CORNER_WIDTH = 350  # pixels, without its axes
 BY_BIC = 0  # stands for classes=None, which to a dropdown would mean that nothing is chosen
 
 
@@ -39,24 +41,24 @@ class OutlierInspector(VBox):
     ----------
     search : OutlierSearch
         The search to show and to change. If it has a file, every change is saved there at once.
+    output : Analysis, str or Path, optional
+        The folder in which its figures are saved; by default the current one.
     """
 
-    def __init__(self, search: OutlierSearch) -> None:
+    def __init__(self, search: OutlierSearch, output: FilePath | None = None) -> None:
         self.search = arguments.instance(search, "search", OutlierSearch, "an OutlierSearch")
         self._lock = RLock()
         self._is_setting_controls = False
         self._problem = Problem()
-        self._summary = HTML()
+        self._summary, self._origin = HTML(), HTML()
         self._controls = _make_controls(search.decisions.components)
-        self._list = SelectMultiple(rows=26, layout={"width": "auto"})
-        self._corner = FigureSlot(layout={"flex": "0 0 680px"})
+        self._list = SelectMultiple(rows=5, layout={"width": "auto"})
+        self._corner = FigureSlot(layout={"flex": f"0 0 {CORNER_WIDTH + 90}px"})
         self._points: Any = None  # the data behind every panel of the corner plot
         self._comparison: object = None  # the one that the corner plot shows
-        self._continua = empty_source("x", "y", "colour")
-        self._nmf_fits = empty_source("x", "y", "colour")
+        self._objects = SelectedObjects(search)
         self._bic = empty_source("x", "y", "colour")
         self._chi2 = empty_source("x", "y", "colour")
-        self._details = LiveFigure(self._detail_plots())
         self._show()
 
         guard = self._problem.guard
@@ -68,9 +70,12 @@ class OutlierInspector(VBox):
             button("Drop", guard(partial(self._override, keep=False))),
             button("Automatic", guard(partial(self._override, keep=None)), tooltip="Let the cut decide"),
         ]
-        side = VBox([self._list, HBox(buttons)], layout={"flex": "1 1 240px", "min_width": "220px"})
-        controls = control_row(list(self._controls.values()), gap=10)
-        super().__init__([controls, self._problem, self._summary, HBox([self._corner, side]), self._details])
+        side = VBox([self._list, HBox(buttons), self._objects], layout={"flex": "1", "min_width": "0"})
+        components, classes, *cut = self._controls.values()
+        model = HBox([VBox([components, classes], layout={"flex": "0 0 auto"}), LiveFigure(self._model_plots())])
+        saver = FigureSaver(lambda: ("outliers", search.plot()), output, self._problem)
+        top = [model, control_row([*cut, saver], gap=4), self._problem, self._summary]
+        super().__init__([*top, HBox([self._corner, side]), self._origin])
 
     @property
     def selected(self) -> list[int]:
@@ -78,7 +83,7 @@ class OutlierInspector(VBox):
         return sorted(self._list.index)
 
     def select(self, positions: int | slice | Sequence[int] | Array) -> None:
-        """Highlight objects in every panel and in the list, and show their continua.
+        """Highlight objects in every panel and in the list, and show their flux, continua and fits.
 
         Parameters
         ----------
@@ -92,14 +97,7 @@ class OutlierInspector(VBox):
                 self._list.index = tuple(chosen)
             if sorted(self._points.selected.indices) != chosen:
                 self._points.selected.indices = chosen
-
-            comparison = self.search.comparison
-            continua = np.where(self.search.library.covered, comparison.continua, np.nan)
-            nmf_fits = comparison.objects @ comparison.nmf.components
-            colours = verdict_colours(self.search)
-            shared = {"x": [REST_WAVE for _ in chosen], "colour": [colours[position] for position in chosen]}
-            self._continua.data = shared | {"y": list(continua[chosen])}
-            self._nmf_fits.data = shared | {"y": list(nmf_fits[chosen])}
+            self._objects.show(chosen)
 
     @contextmanager
     def _setting_controls(self) -> Iterator[None]:
@@ -146,7 +144,8 @@ class OutlierInspector(VBox):
             self._bic.data = _marked_curve(comparison.bic, chosen=comparison.mixture.classes)
             self._chi2.data = _marked_curve(self.search.chi2, chosen=self.search.decisions.components)
             title, *facts = self.search.summary()
-            self._summary.value = summary_html([f"<b>{text(title)}</b> {text('; '.join(facts))}"], self.search)
+            self._summary.value = summary_html([f"<b>{text(title)}</b> {text('; '.join(facts))}"], None)
+            self._origin.value = summary_html([], self.search)
             self.select(selected)
 
     def _show_decisions(self) -> None:
@@ -163,7 +162,7 @@ class OutlierInspector(VBox):
             self._list.options = [(entry, position) for position, entry in enumerate(entries)]
 
     def _draw_corner(self) -> None:
-        corner = holoviews().render(self.search.plot(), "bokeh")
+        corner = holoviews().render(plot_corner(self.search, CORNER_WIDTH), "bokeh")
         scatters = [drawn for drawn in corner.select({"type": GlyphRenderer}) if isinstance(drawn.glyph, Scatter)]
         self._points = scatters[0].data_source
         # HoloViews makes no column of a colour that all points share, but verdicts change.
@@ -171,19 +170,17 @@ class OutlierInspector(VBox):
         for drawn in scatters:
             for glyph in (drawn.glyph, drawn.selection_glyph, drawn.nonselection_glyph):
                 glyph.fill_color = "color"
+        self._points.data["name"] = [str(id) for id in self.search.library.ids]
+        for panel in corner.select({"type": Plot}):
+            own = [drawn for drawn in scatters if drawn in panel.renderers]
+            panel.add_tools(HoverTool(renderers=own, tooltips=[("", "@name"), ("at", "$snap_x, $snap_y")]))
         self._points.selected.on_change("indices", self._follow_corner)
         self._corner.show(corner)
 
-    def _detail_plots(self) -> Any:
-        title = "Selected continua, and their red-side NMF fits (dashed)"
-        continua = small_figure(title, "rest wavelength (Å)", height=260)
-        continua.multi_line("x", "y", source=self._continua, color="colour", width=1.5)
-        continua.multi_line("x", "y", source=self._nmf_fits, color=INK, dash="dashed")
-        continua.x_range.update(start=1040, end=1600)
-        continua.y_range.update(start=0, end=5)
+    def _model_plots(self) -> Any:
+        chi2 = _curve_panel("reduced χ²", "components", self._chi2, scale="log")
         bic = _curve_panel("BIC", "classes", self._bic, scale="linear")
-        chi2 = _curve_panel("Reduced χ²", "components", self._chi2, scale="log")
-        return row([continua, bic, chi2], sizing_mode="stretch_width")
+        return row([chi2, bic], sizing_mode="stretch_width")
 
 
 def _make_controls(components: int) -> dict[str, Any]:
@@ -194,14 +191,13 @@ def _make_controls(components: int) -> dict[str, Any]:
         "components": Dropdown(options=sizes, description="Components", **SNUG),
         "classes": Dropdown(options=classes, description="Classes", **SNUG),
         "criterion": Dropdown(options=CRITERIA, description="Drop by", **SNUG),
-        "threshold": FloatLogSlider(
-            description="below", step=0.1, readout_format=".2g", continuous_update=False, style=WHOLE_LABEL
-        ),
+        "threshold": FloatLogSlider(description="below", step=0.1, readout_format=".2g", **slider_look(270)),
     }
 
 
-def _curve_panel(title: str, x_label: str, source: ColumnDataSource, scale: str) -> Any:
-    panel = small_figure(title, x_label, height=260, width=230, sizing_mode="fixed", y_axis_type=scale)
+def _curve_panel(y_label: str, x_label: str, source: ColumnDataSource, scale: str) -> Any:
+    panel = small_figure("", x_label, y_axis_label=y_label, height=125, y_axis_type=scale)
+    panel.yaxis.ticker.desired_num_ticks = 3
     panel.line("x", "y", source=source, color=BLUE)
     panel.scatter("x", "y", source=source, color="colour", size=6)
     whole_number_ticks(panel)

@@ -5,7 +5,7 @@ from html import escape
 
 from lyatoolkit.core.provenance import provenance_lines
 
-CELL_STYLE = "text-align:left;padding:0 10px"
+CELL_STYLE = "text-align:left;padding:0 8px"
 HEADING_STYLE = "position:sticky;top:0;background:var(--jp-layout-color2)"
 PROVENANCE_STYLE = "font-size:0.85em;line-height:1.4;opacity:0.7;max-height:4.2em;overflow:auto;overflow-wrap:anywhere"
 
@@ -20,7 +20,7 @@ def summary_html(lines: Iterable[str], result: object) -> str:
 
     The provenance scrolls if it takes more than three lines.
     """
-    summary = f'<div style="line-height:1.5">{"<br>".join(lines)}</div>'
+    summary = f'<div style="line-height:1.5;overflow-wrap:anywhere">{"<br>".join(lines)}</div>'
     origin = provenance_lines(getattr(result, "settings", {}))
     if not origin:
         return summary

@@ -3,14 +3,13 @@
 from typing import Any
 
 import numpy as np
-from bokeh.models import ColorBar, ColumnDataSource, FixedTicker, LinearColorMapper, Range1d
+from bokeh.models import ColorBar, ColumnDataSource, FixedTicker, HoverTool, LinearColorMapper, Range1d
 from bokeh.palettes import RdBu11, interp_palette
 
 from lyatoolkit.core.constants import Array
+from lyatoolkit.plots.covariance import redshift_ticks
 
 from .figure import small_figure
-
-MOST_TICKS = 9
 
 
 class MatrixPanel:
@@ -20,7 +19,10 @@ class MatrixPanel:
         self.figure = small_figure(title, "redshift", height=height, x_range=Range1d(0, 1), y_range=Range1d(1, 0))
         self._source = ColumnDataSource({"image": [np.zeros((1, 1))], "size": [1]})
         colours = LinearColorMapper(interp_palette(RdBu11, 101), low=-reach, high=reach)
-        self.figure.image("image", x=0, y=0, dw="size", dh="size", source=self._source, color_mapper=colours)
+        image = self.figure.image("image", x=0, y=0, dw="size", dh="size", source=self._source, color_mapper=colours)
+        self.figure.add_tools(
+            HoverTool(renderers=[image], tooltips=[("row", "$y{0}"), ("column", "$x{0}"), ("value", "@image{0.000}")])
+        )
         self.figure.grid.visible = False
         if colour_bar:
             self.figure.add_layout(ColorBar(color_mapper=colours, width=8, padding=2), "right")
@@ -30,15 +32,12 @@ class MatrixPanel:
         self._source.data = {"image": [matrix.astype(np.float32)], "size": [len(matrix)]}
         self.figure.x_range.end = len(matrix)
         self.figure.y_range.start = len(matrix)
-        redshift_ticks(self.figure.axis, z)
+        label_redshifts(self.figure.axis, z)
 
 
-def redshift_ticks(axes: Any, z: Array) -> None:
-    """Label the middle of each redshift's block of rows, or only of some where they are many."""
-    redshifts, starts, counts = np.unique(np.asarray(z), return_index=True, return_counts=True)
-    middles = starts + counts // 2
-    stride = 1 + len(redshifts) // MOST_TICKS
-    labels = {int(middles[block]): f"{redshifts[block]:g}" for block in range(0, len(redshifts), stride)}
+def label_redshifts(axes: Any, z: Array) -> None:
+    """Put the redshifts of a matrix's rows on axes that count those rows."""
+    labels = redshift_ticks(z)
     for axis in axes:
         axis.ticker = FixedTicker(ticks=list(labels))
         axis.major_label_overrides = labels

@@ -3,12 +3,14 @@
 import logging
 from typing import Any
 
-from bokeh.embed import components
 from IPython import get_ipython
 from IPython.display import display_html
-from ipywidgets import HTML, Box, HBox, Widget
+from ipywidgets import HTML, HBox, VBox, Widget
 from tqdm.notebook import TqdmHBox
 
+from lyatoolkit.plots.screen import figure_html
+
+from .background import Job
 from .figure import LiveFigure
 
 
@@ -20,6 +22,8 @@ def show_views_as_html() -> None:
 
     def display(view: Widget) -> None:
         if not isinstance(view, TqdmHBox):  # a progress bar
+            if isinstance(getattr(view, "job", None), Job):
+                view.job.wait()
             display_html(as_html(view) + "<p><i>This view is interactive in JupyterLab.</i></p>", raw=True)
 
     get_ipython().display_formatter.ipython_display_formatter.for_type(Widget, display)
@@ -28,10 +32,9 @@ def show_views_as_html() -> None:
 def as_html(view: Any) -> str:
     """A view's figures and text as they stand, without the controls."""
     if isinstance(view, LiveFigure):
-        script, place = components(view.figure)
-        return place + script
+        return figure_html(view.figure, view.legend)
     if isinstance(view, HTML):
         return f"<div>{view.value}</div>"
-    if isinstance(view, HBox) and not all(isinstance(child, HTML | Box) for child in view.children):
+    if isinstance(view, HBox) and not any(isinstance(child, VBox) for child in view.children):
         return ""  # a row of controls with their labels
     return "".join(map(as_html, getattr(view, "children", ())))

@@ -7,14 +7,17 @@ from typing import Any
 from bokeh.models import ColumnDataSource, HoverTool
 from ipywidgets import HTML, VBox
 
-from lyatoolkit import ArchitectureSearch
+from lyatoolkit import ArchitectureSearch, LyaError
 from lyatoolkit.core import arguments
+from lyatoolkit.core.constants import FilePath
 from lyatoolkit.plots.style import INK, nth_colour
 
 from .background import Job
-from .controls import Problem
-from .figure import LiveFigure, empty_source, small_figure
+from .controls import Problem, button, control_row
+from .dashboard import TrainingDashboard
+from .figure import LiveFigure, empty_source, small_figure, small_legend
 from .markup import html_table
+from .saving import FigureSaver
 
 MARKERS = {1: "circle", 2: "square", 3: "triangle", 4: "diamond"}  # by the number of convolutions
 FILLED_KERNEL = 3
@@ -28,6 +31,10 @@ class SearchDashboard(VBox):
     ----------
     search : ArchitectureSearch
         The search to run. If it has a folder, it goes on from its checkpoints there.
+    trainer : TrainingDashboard, optional
+        Where a button then sends the winner, to be trained on and kept. It must offer the search's data.
+    output : Analysis, str or Path, optional
+        The folder in which its figures are saved; by default the current one.
 
     Attributes
     ----------
@@ -35,16 +42,32 @@ class SearchDashboard(VBox):
         Its `start()`, `stop()` and `wait()` let a script run the search.
     """
 
-    def __init__(self, search: ArchitectureSearch) -> None:
+    def __init__(
+        self, search: ArchitectureSearch, trainer: TrainingDashboard | None = None, output: FilePath | None = None
+    ) -> None:
         self.search = arguments.instance(search, "search", ArchitectureSearch, "an ArchitectureSearch")
         self._problem = Problem()
         self._table = HTML()
         self._points = ColumnDataSource(self._columns())
         self._leader = empty_source("m_score", "p_score")
         self._view = LiveFigure(self._make_figure())
-        self.job = Job(self._search, self._draw, self._problem, label="Search")
-        super().__init__([self.job, self._problem, self._view, self._table])
+        checkpoint = search.runs[0].path
+        task = ("search", checkpoint and checkpoint.absolute().parent)
+        self.job = Job(self._search, self._draw, self._problem, label="Search", task=task)
+        self._trainer = None if trainer is None else arguments.instance(trainer, "trainer", TrainingDashboard)
+        self._train_button = button("Train the winner", self._problem.guard(self.train_winner), icon="trophy")
+        saver = FigureSaver(lambda: ("architecture_search", search.plot()), output, self._problem)
+        controls = [self.job, saver] if trainer is None else [self.job, self._train_button, saver]
+        super().__init__([control_row(controls), self._problem, self._view, self._table])
         self._draw()
+
+    def train_winner(self) -> None:
+        """Choose the winner of a finished search in the `trainer`, and start it there."""
+        if self._trainer is None:
+            raise LyaError("This view was given no trainer.")
+        winner = self.search.best
+        self._trainer.train(winner.architecture, winner.data, least_epochs=winner.epochs)
+        self._problem.say(f"{winner.architecture} is now chosen in the training dashboard, where you can keep it.")
 
     def _search(self, stop: Event) -> Iterator[str]:
         rounds = len(self.search.rounds)
@@ -56,7 +79,7 @@ class SearchDashboard(VBox):
         plot = small_figure(
             "Validation scores (simulated spectra). Filled: kernel 3; open: kernel 6; larger: trained for longer",
             "m-score: the median AFFE",
-            height=360,
+            height=300,
             y_axis_label="p-score: its 1σ range",
         )
         points = plot.scatter(
@@ -70,8 +93,18 @@ class SearchDashboard(VBox):
             legend_field="layers",
         )
         plot.scatter("m_score", "p_score", source=self._leader, size=32, fill_alpha=0, line_color=INK)
-        plot.add_tools(HoverTool(renderers=[points], tooltips=[("", "@architecture"), ("epochs", "@epochs")]))
-        plot.legend.location = "bottom_right"
+        plot.add_tools(
+            HoverTool(
+                renderers=[points],
+                tooltips=[
+                    ("", "@architecture"),
+                    ("epochs", "@epochs"),
+                    ("m-score", "@m_score"),
+                    ("p-score", "@p_score"),
+                ],
+            )
+        )
+        small_legend(plot)
         return plot
 
     def _columns(self) -> dict[str, list[Any]]:
@@ -96,6 +129,7 @@ class SearchDashboard(VBox):
         with self._view.lock:
             self._points.data = self._columns()
             self._leader.data = {name: table[name][:1].tolist() for name in ("m_score", "p_score")}
+        self._train_button.disabled = not self.search.finished
         self._view.layout.display = None if len(table) else "none"  # an empty plot has no axes
         rows = [(row["architecture"], row["epochs"], f"{row['m_score']:.4f}", f"{row['p_score']:.4f}") for row in table]
         self._table.value = html_table(HEADINGS, rows, faded=table["epochs"] < table["epochs"].max()) if rows else ""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from astropy.table import Table
+from bokeh.models import HoverTool
 from bokeh.plotting import figure
 from ipywidgets import HTML, Checkbox, FloatSlider, HBox, IntRangeSlider, SelectMultiple, VBox
 
@@ -20,8 +21,9 @@ from lyatoolkit.io.files import Paths
 from lyatoolkit.plots.style import BLUE, PALE
 
 from .controls import Problem, button
-from .figure import LiveFigure, empty_source
+from .figure import LiveFigure, empty_source, small_legend
 from .markup import html_table, summary_html, text
+from .saving import FigureSaver
 from .upload import Upload
 
 HEADINGS = ("Object", "z", "Rest range (Å)", "S/N", "Forest missing", "E(B−V)", "Verdict")
@@ -41,7 +43,7 @@ class CosSelector(VBox):
     catalog : path, Table or None
         Their redshifts. Uploaded catalogues add to it and correct it.
     uploads : str or Path
-        The folder in which uploads and choices are kept.
+        The folder in which uploads and choices are kept. Figures are saved in the folder `figures` beside it.
     examples : callable, optional
         Takes nothing, and returns the spectra to show while there are neither files nor uploads.
     cuts : CosCuts, optional
@@ -87,7 +89,9 @@ class CosSelector(VBox):
         upload = Upload(keep=self.sample.add_upload, look=self._show, problem=self._problem)
         last_row = HBox([*presets, self._everyone])
         controls = VBox([upload, *self._sliders.values(), last_row], layout={"flex": "0 0 auto"})
-        top = HBox([controls, LiveFigure(self._histogram())])
+        saver = FigureSaver(lambda: ("cos_redshifts", self.selection.plot()), self.sample.folder.parent, self._problem)
+        histogram = VBox([LiveFigure(self._histogram()), saver], layout={"flex": "1", "min_width": "0"})
+        top = HBox([controls, histogram])
         super().__init__([top, self._uploads_row, self._problem, self._summary, self._table])
 
     @property
@@ -175,7 +179,7 @@ class CosSelector(VBox):
         return [uploads.get(str(item.id), item) for item in self.selection.given.dropped]
 
     def _histogram(self) -> figure:
-        plot = figure(height=210, sizing_mode="stretch_width", toolbar_location=None, tools="")
+        plot = figure(height=190, sizing_mode="stretch_width", toolbar_location=None, tools="")
         for name, colour in (("given", PALE), ("passed", BLUE)):
             plot.quad(
                 left="left",
@@ -190,7 +194,8 @@ class CosSelector(VBox):
         plot.xaxis.axis_label = "redshift (the last bin holds all beyond it)"
         plot.yaxis.axis_label = "objects"
         plot.y_range.start = 0
-        plot.legend.update(border_line_alpha=0, padding=2)
+        plot.add_tools(HoverTool(renderers=plot.renderers[:1], tooltips=[("given", "@given"), ("passed", "@passed")]))
+        small_legend(plot)
         return plot
 
 

@@ -64,6 +64,7 @@ const LAYOUT = `
   <input data-part="note" type="text" maxlength="10000" placeholder="Note on this object (t)" class="lya-grow">
   <span class="lya-group"><button
     data-part="export_fits" title="Download this object's flux, error, mask and continuum">FITS</button><button
+    data-part="export_figure" title="Download this object's spectrum and continuum as a figure for a paper">PDF</button><button
     data-part="export_knots" title="Download a linetools knots file">Knots out</button><button
     data-part="import_knots" title="Use a linetools knots file">Knots in</button></span>
   <span class="lya-group"><button data-part="download" title="One small file, which Restore takes" data-always>Download all fits</button><button

@@ -46,7 +46,7 @@ class Page {
     const on = (name, action, event = "click") => this.part(name).addEventListener(event, action);
     for (const op of ["reset", "save", "keep_mine", "take_saved"]) on(op, () => this.edit(op));
     for (const op of ["undo", "redo"]) on(op, () => this.step(op));
-    for (const op of ["export_fits", "export_knots"]) on(op, () => this.files.download(op, this.plot.spectrum.id));
+    for (const op of ["export_fits", "export_figure", "export_knots"]) on(op, () => this.files.download(op, this.plot.spectrum.id));
     // The second half of a double click would judge the next object unseen.
     on("accept", ({ detail }) => detail > 1 || this.decide("accepted"));
     on("reject", ({ detail }) => detail > 1 || this.decide("rejected"));

@@ -5,12 +5,13 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event, Thread
 from typing import Any
 
 from anywidget import AnyWidget
 
-from lyatoolkit import CosSample, FitQueue, KnotContinuum, LyaError, export_all
+from lyatoolkit import CosSample, FitQueue, KnotContinuum, LyaError, export_all, save_figure
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import Id
 from lyatoolkit.core.sample import Spectra
@@ -19,6 +20,7 @@ from lyatoolkit.fitting.editor import FitEditor
 from lyatoolkit.fitting.exchange import fits_file
 from lyatoolkit.fitting.fit import Fit
 from lyatoolkit.fitting.store import file_stem
+from lyatoolkit.plots.spectrum import plot_spectrum
 
 from ..controls import describe
 from .pictures import Message, doubles, fit_state, overlay, queue_state, sampled, spectrum_message
@@ -148,6 +150,8 @@ class ContinuumEditor(AnyWidget):
                 file = io.BytesIO()
                 fits_file(editor).writeto(file)
                 return {"name": f"{stem}.fits", "buffers": [file.getvalue()]}
+            case "export_figure", []:
+                return {"name": f"{stem}.pdf", "buffers": [_figure_pdf(editor)]}
             case _ if op in EDITS:
                 getattr(editor, op)(*args)
             case _ if op != "prepare":  # which asks only that its first guess be made ahead of time
@@ -219,3 +223,10 @@ class ContinuumEditor(AnyWidget):
             self.send(state, doubles(wave, curve, editor.sigma(wave)))
         elif state != told.get("state"):
             self.send(state)
+
+
+def _figure_pdf(editor: FitEditor) -> bytes:
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "figure.pdf"
+        save_figure(plot_spectrum(editor.spectrum, editor.continuum(editor.spectrum.wave)), path, "page")
+        return path.read_bytes()
