@@ -6,6 +6,10 @@ BIN := .venv/bin
 lab: .venv/installed
 	$(BIN)/jupyter lab --notebook-dir=notebooks
 
+# glibc then keeps freed memory, instead of handing it back and paying for it again.
+test released: export MALLOC_TRIM_THRESHOLD_ := 500000000
+test released: export MALLOC_MMAP_THRESHOLD_ := 500000000
+
 test: .venv/installed
 	$(BIN)/pytest --numprocesses=2 --dist=worksteal
 

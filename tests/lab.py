@@ -1,5 +1,6 @@
 """A real JupyterLab on loopback, under a URL prefix, driven in Chromium."""
 
+import io
 import json
 import os
 import secrets
@@ -11,7 +12,11 @@ from contextlib import contextmanager
 from urllib.parse import urlparse
 
 import nbformat
-from support import NOTEBOOKS
+import numpy as np
+from matplotlib.image import imread
+from notebook_runs import prepared
+
+from lyatoolkit.launch import find_notebook
 
 PREFIX = "/user/someone/"
 # Every cell stays in the page, so that tests see outputs that are scrolled out of view.
@@ -19,6 +24,17 @@ SETTINGS = {
     "notebook-extension/tracker": {"windowingMode": "none"},
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
 }
+# Whatever in an output scrolls sideways, and each figure that reaches past its output's edge.
+TOO_WIDE = """() => {
+    const scrolls = part => part.scrollWidth > part.clientWidth + 1
+        && /auto|scroll/.test(getComputedStyle(part).overflowX);
+    const parts = [...document.querySelectorAll(".jp-OutputArea-output, .jp-OutputArea-output *:not(select)")];
+    const edge = document.querySelector(".jp-CodeCell .jp-InputArea-editor").getBoundingClientRect().right;
+    const figures = [...Bokeh.index.all_views()].filter(view => view.model.type.endsWith("Figure"));
+    const cut = figures.filter(view => view.el.getBoundingClientRect().right > edge + 2);
+    const titles = cut.map(view => view.model.title?.text);
+    return [...parts.filter(scrolls).map(part => part.innerText.slice(0, 80)), ...titles];
+}"""
 
 
 @contextmanager
@@ -66,9 +82,51 @@ class Lab:
 
     def open(self, name, **parameters):
         """One of the project's notebooks, with other parameters."""
-        notebook = nbformat.read(NOTEBOOKS / name, 4)
-        notebook.cells[0].source += "".join(f"\n{key} = {value!r}" for key, value in parameters.items())
-        self._show(notebook, name)
+        self._show(prepared(name, **parameters), name)
+
+    def run_on_a_laptop(self, number, **parameters):
+        """A whole notebook, at 1280 × 720 with the file browser open. It must be quiet, and fit in either theme."""
+        self.page.set_viewport_size({"width": 1280, "height": 720})
+        self.open(find_notebook(number).name, **parameters)
+        self.page.evaluate("jupyterapp.shell.expandLeft()")
+        self.command("notebook:run-all-cells")
+        assert not self.error_outputs()
+        self.page.wait_for_function("window.Bokeh?.documents.every(document => document.is_idle)")
+        self.assert_fits()
+
+    def assert_fits(self):
+        for theme, is_light in (("Dark", "false"), ("Light", "true")):
+            self.page.evaluate(f"jupyterapp.commands.execute('apputils:change-theme', {{theme: 'JupyterLab {theme}'}})")
+            self.page.wait_for_selector(f"body[data-jp-theme-light='{is_light}']", state="attached")
+            self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+            assert self.page.evaluate(TOO_WIDE) == []
+            plot = self.page.locator(".bk-Figure:visible").first
+            brightness = np.median(imread(io.BytesIO(plot.screenshot()))[..., :3])
+            assert (brightness > 0.5) == (is_light == "true")
+
+    def run_cell(self, text):
+        """Run the one cell whose source holds that text, and return its output."""
+        script = """text => {
+            const notebook = jupyterapp.shell.currentWidget.content;
+            const holds = cell => cell.model.type === "code" && cell.model.sharedModel.source.includes(text);
+            notebook.deselectAll();
+            return notebook.activeCellIndex = notebook.widgets.findIndex(holds);
+        }"""
+        place = self.page.evaluate(script, text)
+        assert place >= 0
+        self.command("notebook:run-cell")
+        return self.page.locator(".jp-Notebook .jp-Cell").nth(place).locator(".jp-OutputArea")
+
+    def add_cell(self, source):
+        script = """source => {
+            const {sharedModel} = jupyterapp.shell.currentWidget.content.model;
+            sharedModel.addCell({cell_type: "code", source});
+        }"""
+        self.page.evaluate(script, source)
+        return self.run_cell(source)
+
+    def button(self, name):
+        return self.page.locator(".jp-OutputArea").get_by_role("button", name=name)
 
     def open_cells(self, *sources):
         kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}

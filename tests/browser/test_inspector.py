@@ -1,13 +1,7 @@
+import math
+
 from playwright.sync_api import expect
 
-CELL = """
-import lyatoolkit as lya, lyawidgets
-library = lya.shipped_library()
-reference = lya.VariedSpectra.build(library, mocks=100, seed=0).reference(10_000)
-search = lya.OutlierSearch(library, reference, "outliers.json", components=4)
-inspector = lyawidgets.OutlierInspector(search)
-inspector
-"""
 # The screen position of each object in each panel of the corner plot, and how many are selected there.
 PANELS = """() => [...Bokeh.index.all_views()].filter(view => view.model.type.endsWith("Figure") && view.el.isConnected)
     .map(view => [view, view.model.renderers.find(renderer => renderer.data_source.data.color)])
@@ -19,16 +13,21 @@ PANELS = """() => [...Bokeh.index.all_views()].filter(view => view.model.type.en
     })"""
 
 
-def test_select_cut_override_and_restart(lab):
+def test_select_cut_override_and_come_back(lab):
     page = lab.page
-    lab.open_cells(CELL)
-    lab.run_all()
+    lab.run_on_a_laptop("02")
+    page.get_by_label("Components").select_option("4")
     page.wait_for_function(f"window.Bokeh && ({PANELS})().length === 6")
     chosen = page.locator("select[multiple] option:checked")
+    page.get_by_text("red-side NMF fit").scroll_into_view_if_needed()
     points = page.evaluate(PANELS)[0]["points"]
-    page.mouse.click(*max(points))
+    alone = max(points, key=lambda point: sorted(math.dist(point, other) for other in points)[1])
+    page.mouse.click(*alone)
     expect(chosen).to_have_count(1)
-    assert lab.evaluate("inspector.selected") == [points.index(max(points))]
+    name = lab.evaluate(f"str(library.ids[{points.index(alone)}])")
+    expect(chosen).to_contain_text(name)
+    expect(page.locator(".widget-html b", has_text=name)).to_be_in_viewport()
+    expect(page.get_by_text("red-side NMF fit")).to_be_in_viewport()
 
     (x, y), mouse = sorted(points)[len(points) // 2], page.mouse
     mouse.move(x - 9, y - 25)
@@ -44,6 +43,7 @@ def test_select_cut_override_and_restart(lab):
 
     dropped = page.locator("select[multiple] option", has_text="✕")
     before = dropped.count()
+    page.locator(".noUi-base").scroll_into_view_if_needed()
     slider = page.locator(".noUi-base").bounding_box()
     mouse.click(slider["x"] + 0.97 * slider["width"], slider["y"] + slider["height"] / 2)
     expect(dropped.nth(before)).to_be_attached()
@@ -54,9 +54,9 @@ def test_select_cut_override_and_restart(lab):
     expect(by_hand).to_contain_text("✓")
     entry, threshold = by_hand.inner_text(), lab.evaluate("search.decisions.threshold")
 
-    lab.restart_kernel()
-    lab.run_all()
+    lab.run_cell("lya.OutlierSearch(")
     expect(by_hand).to_have_text(entry)
     assert lab.evaluate("search.decisions.threshold") == threshold > 0.1
-    page.get_by_label("Components").select_option("3")
-    page.wait_for_function(f"({PANELS})().length === 3")
+    page.wait_for_function(f"({PANELS})().length === 6")
+    lab.button("Save figure").click()
+    expect(page.get_by_text("Wrote results/figures/simulated_outliers.pdf")).to_be_visible()
