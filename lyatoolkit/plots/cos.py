@@ -11,6 +11,7 @@ from lyatoolkit.cos.library import ContinuumLibrary
 from lyatoolkit.cos.outliers import OutlierSearch
 from lyatoolkit.cos.selection import CosSelection
 
+from .layers import log_scale
 from .style import BLUE, ORANGE, PALE, RED, RELATIVE, REST, holoviews, styled
 
 CORNER_WIDTH = 580  # pixels
@@ -38,7 +39,7 @@ def plot_library(library: ContinuumLibrary) -> Any:
         lines = hv.Path([(REST_WAVE, continuum) for continuum in continua], [REST, RELATIVE], label=label)
         layers.append(lines.opts(color=colour, alpha=0.5, show_legend=True))
     title = f"{len(library)} rest-frame continua{simulated_label(library.simulated)}"
-    return styled(hv.Overlay(layers), title, ylim=(0, 1.05 * np.nanmax(library.continuum)))
+    return styled(hv.Overlay(layers), title, **log_scale(library.continuum))
 
 
 def verdict_colours(search: OutlierSearch) -> list[str]:

@@ -18,7 +18,7 @@ from lyatoolkit.lycan.training_set import REAL, TrainingSet
 
 from .flux import smoothed
 from .inputs import by_name
-from .layers import BAND_PERCENTILES, level_bands, panel_grid, spread_bands
+from .layers import BAND_PERCENTILES, level_bands, log_scale, panel_grid, spread_bands
 from .style import GREY, INK, RELATIVE_FLUX, REST, holoviews, nth_colour, styled
 
 LABELS = {
@@ -30,8 +30,6 @@ LABELS = {
 AFFE_RANGE = (0.002, 0.6)
 AFFE_TICKS = [(tick, f"{tick:.0%}") for tick in (0.01, 0.03, 0.1, 0.3)]
 MOCKS_PER_BIN = 80
-FLUX_TICKS = (0.2, 0.5, 1, 2, 5, 10, 20)
-FAINTEST_SHOWN = 0.2
 
 
 def plot_predictions(models: Mapping[str, Predictor], rows: TrainingSet | RedSides) -> Any:
@@ -69,7 +67,7 @@ def plot_predictions(models: Mapping[str, Predictor], rows: TrainingSet | RedSid
             kind = _kind_label(rows.kind[row])
         else:
             kind = f"survey quasar{simulated_label(rows.simulated)}"
-        scale = _log_scale(np.array([layer.dimension_values(1) for layer in layers[1:]]))
+        scale = log_scale(np.array([layer.dimension_values(1) for layer in layers[1:]]))
         panel = styled(hv.Overlay(layers), f"{kind}, z = {z:.2f}", width=480, height=250, **scale)
         panels.append(panel.opts(show_legend=not panels))
     return panel_grid(panels, columns=2)
@@ -114,7 +112,7 @@ def plot_dispersion(model: Predictor, survey: RedSides) -> Any:
     """
     arguments.instance(survey, "survey", RedSides, "red sides, from RedSides.of(spectra)")
     continua = _predicted(model, "model", survey)
-    scale = _log_scale(np.percentile(continua, BAND_PERCENTILES, axis=0))
+    scale = log_scale(np.percentile(continua, BAND_PERCENTILES, axis=0))
     panels = []
     for name, values in (("S/N", red_snr(survey.ivar)), ("z", survey.z)):
         for third in np.array_split(np.argsort(values), min(3, len(values))):
@@ -169,13 +167,6 @@ def _bias_panel(mocks: Table, error: str, by: str, title: str) -> Any:
         xlim=(x[0], x[-1]),
         show_legend=(error, by) == ("ffe", "snr"),
     )
-
-
-def _log_scale(continua: Array) -> dict[str, Any]:
-    """The options of an axis that holds Lyα's peak, and on which the forest's continuum can still be told apart."""
-    limits = (max(np.nanmin(continua), FAINTEST_SHOWN) / 1.3, 1.3 * np.nanmax(continua))
-    ticks = [(tick, f"{tick:g}") for tick in FLUX_TICKS if limits[0] <= tick <= limits[1]]
-    return {"logy": True, "ylim": limits, "yticks": ticks}
 
 
 def _predicted(model: Predictor, name: str, rows: TrainingSet | RedSides) -> Array:

@@ -1,10 +1,13 @@
 """Making a spectrum's flux easy to look at: its smoothing, its limits and its unit."""
 
 import numpy as np
+from astropy import units as u
 
 from lyatoolkit.core.constants import Array
 from lyatoolkit.core.resample import ratio
+from lyatoolkit.core.spectrum import Spectrum
 
+CGS = u.erg / u.s / u.cm**2 / u.AA
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -31,3 +34,13 @@ def flux_unit(flux: Array) -> tuple[float, str]:
         return 1.0, "flux"
     power = int(np.floor(np.log10(level)))
     return 10.0**power, f"flux / 10{str(power).translate(SUPERSCRIPTS)}"
+
+
+def flux_axis(spectrum: Spectrum) -> tuple[float, str]:
+    """As `flux_unit`, with the physical unit in the label if the spectrum's file gave one."""
+    divisor, label = flux_unit(spectrum.flux)
+    unit = u.Unit(spectrum.meta.get("flux_unit", ""))
+    if not unit.is_equivalent(CGS):
+        return divisor, label
+    power = round(np.log10(divisor * unit.to(CGS)))
+    return 10.0**power / unit.to(CGS), f"flux (10{str(power).translate(SUPERSCRIPTS)} erg s⁻¹ cm⁻² Å⁻¹)"

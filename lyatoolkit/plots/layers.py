@@ -9,6 +9,8 @@ from lyatoolkit.core.constants import Array
 from .style import BLUE, REST, Axis, holoviews
 
 BAND_PERCENTILES = [2.5, 16, 50, 84, 97.5]
+FLUX_TICKS = (0.2, 0.5, 1, 2, 5, 10, 20)
+FAINTEST_SHOWN = 0.2
 
 
 def measured(
@@ -47,6 +49,13 @@ def level_bands(x: Array, levels: Array, *, across: Axis, up: Axis, colour: str 
         hv.Curve((x, median), label="median").opts(color=colour),
     ]
     return hv.Overlay(layers)
+
+
+def log_scale(continua: Array) -> dict[str, Any]:
+    """The options of an axis that holds Lyα's peak, and on which the forest's continuum can still be told apart."""
+    limits = (max(np.nanmin(continua), FAINTEST_SHOWN) / 1.3, 1.3 * np.nanmax(continua))
+    ticks = [(tick, f"{tick:g}") for tick in FLUX_TICKS if limits[0] <= tick <= limits[1]]
+    return {"logy": True, "ylim": limits, "yticks": ticks}
 
 
 def panel_grid(panels: list[Any], columns: int) -> Any:

@@ -82,7 +82,9 @@ def plot_masking(spectra: Spectra, masks: Masks, count: int = 2) -> Any:
         before = hv.Curve((forest.wave, forest.before), [OBSERVED], ["flux"], label="as observed")
         after = hv.Curve((forest.wave, forest.after), label="masked and corrected")
         both = before.opts(color=ORANGE, line_width=1) * after.opts(color=BLUE, line_width=1)
-        panel = styled(both, forest.title, width=900, height=230, ylim=flux_limits(forest.before))
+        panel = styled(
+            both, forest.title, width=900, height=230, ylim=flux_limits(np.fmax(forest.before, forest.after))
+        )
         panels.append(panel.opts(show_legend=not panels))
     return panel_grid(panels, columns=1)
 

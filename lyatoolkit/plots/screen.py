@@ -54,6 +54,9 @@ def on_screen(plot: Any) -> tuple[Any, str]:
             part.update(sizing_mode="stretch_width", width=None)
         if isinstance(whole, GridPlot):
             whole.update(cols="minmax(0, 1fr)", toolbar_location="right")
+    else:  # their frames set their size, and Bokeh would complain of the "fixed" one that HoloViews leaves open
+        for panel in panels:
+            panel.sizing_mode = None
     return whole, legend
 
 

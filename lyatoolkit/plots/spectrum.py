@@ -9,7 +9,7 @@ from lyatoolkit.core.constants import Array
 from lyatoolkit.core.display import simulated_label
 from lyatoolkit.core.spectrum import Spectrum
 
-from .flux import flux_limits, flux_unit, smoothed
+from .flux import flux_axis, flux_limits, smoothed
 from .style import BLUE, GREEN, GREY, OBSERVED, ORANGE, RED, Axis, holoviews, styled
 
 CURVE_COLOURS = {"flux": GREY, "error": ORANGE, "continuum": BLUE, "truth": RED, "absorbers": GREEN}
@@ -19,7 +19,7 @@ MOST_WIGGLES = 3000  # across a figure; a longer spectrum is smoothed under its 
 
 def plot_spectrum(spectrum: Spectrum, continuum: Array | None = None) -> Any:
     """The flux and its error, with gaps at the masked pixels, and any `continuum` on the same pixels."""
-    unit, label = flux_unit(spectrum.flux)
+    unit, label = flux_axis(spectrum)
     width = 1 if continuum is None else 1 + len(spectrum.wave) // MOST_WIGGLES
     curves = {
         "flux": smoothed(spectrum.flux, spectrum.good, width) / unit,
@@ -27,10 +27,14 @@ def plot_spectrum(spectrum: Spectrum, continuum: Array | None = None) -> Any:
     }
     if continuum is not None:
         curves["continuum"] = continuum / unit
-    if width > 1:
-        label += f", smoothed over {width} pixels"
-    title = f"{spectrum.id}{simulated_label(spectrum.simulated)}"
+    title = title_of(spectrum) + (f", smoothed over {width} pixels" if width > 1 else "")
     return plot_curves(spectrum.wave, curves, title, OBSERVED, label, ylim=flux_limits(curves["flux"]))
+
+
+def title_of(spectrum: Spectrum) -> str:
+    """Its id and its redshift."""
+    redshift = "" if spectrum.z is None else f", z = {spectrum.z:.3f}"
+    return f"{spectrum.id}{redshift}{simulated_label(spectrum.simulated)}"
 
 
 def plot_curves(

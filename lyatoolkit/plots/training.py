@@ -42,12 +42,16 @@ def plot_diversity(data: TrainingSet, real: RedSides | None) -> Any:
     if real is not None:
         sets[f"the survey{simulated_label(real.simulated)}"] = real
 
-    panels: list[Any] = []
+    spreads = {}
     for title, rows in sets.items():
         stride = len(rows) // MOST_SHOWN + 1
         flux = np.where(rows.ivar[::stride] > 0, rows.flux[::stride], np.nan)
-        bands = spread_bands(RED_WAVE, flux, RELATIVE_FLUX, colour=GREY if rows is real else BLUE)
-        panels.append(styled(bands, title, width=320, height=240, show_legend=not panels, xticks=4))
+        spreads[title] = spread_bands(RED_WAVE, flux, RELATIVE_FLUX, colour=GREY if rows is real else BLUE)
+    # One scale for all, which holds every median. The brightest few lines at Lyα's peak would flatten all else.
+    limits = (-0.5, max(6, *(1.1 * bands.Curve.Median.range(1)[1] for bands in spreads.values())))
+    panels: list[Any] = []
+    for title, bands in spreads.items():
+        panels.append(styled(bands, title, width=320, height=240, ylim=limits, show_legend=not panels, xticks=4))
     return holoviews().Layout(panels).cols(3)
 
 

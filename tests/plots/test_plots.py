@@ -8,7 +8,7 @@ import lyatoolkit as lya
 from lyatoolkit.core.display import table_html
 from lyatoolkit.mocks.lognormal import flux_power
 from lyatoolkit.plots.power import plot_budget, plot_ratios
-from lyatoolkit.plots.screen import on_screen
+from lyatoolkit.plots.screen import on_screen, plot_html
 from lyatoolkit.plots.style import holoviews
 from lyatoolkit.validation.verdict import Verdict
 
@@ -86,3 +86,8 @@ def test_a_long_table_shows_every_row_as_text():
     page = table_html(Table({"<i>": [f"<{number}>" for number in range(300)]}))
     assert all(f"&lt;{number}&gt;" in page for number in range(300))
     assert "<i>" not in page
+
+
+def test_the_corner_plot_shows_without_log_noise(library, survey, caplog):
+    assert "Bokeh" in plot_html(lya.OutlierSearch(library, survey, components=3, classes=1).plot())
+    assert not caplog.text

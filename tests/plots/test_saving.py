@@ -54,3 +54,10 @@ def test_a_name_stays_text_and_wrong_arguments_are_named(tmp_path):
     assert_wrong_arguments_are_named(lya.save_figure, plot=plot, path=tmp_path / "a.pdf")
     with pytest.raises(lya.LyaError, match="must end in"):
         lya.save_figure(plot, tmp_path / "a.jpg")
+
+
+def test_a_spectrum_has_its_redshift_and_the_unit_of_its_flux():
+    flux = np.array([2e-15, 4e-15]) * u.erg / u.s / u.cm**2 / u.nm
+    (axes,) = draw([lya.Spectrum([1, 2], flux, [1, 1], z=2.5, id="Q").plot()], columns=1, inches=3.4).axes
+    assert (axes.get_title(), axes.get_ylabel()) == ("Q, z = 2.500", "flux (10⁻¹⁶ erg s⁻¹ cm⁻² Å⁻¹)")
+    np.testing.assert_allclose(axes.lines[0].get_ydata(), [2, 4])

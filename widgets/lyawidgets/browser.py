@@ -17,8 +17,8 @@ from lyatoolkit.core.constants import Array, FilePath, Id
 from lyatoolkit.core.display import simulated_label
 from lyatoolkit.core.errors import Unusable
 from lyatoolkit.core.sample import Spectra, as_sample
-from lyatoolkit.plots.flux import flux_limits, flux_unit, smoothed
-from lyatoolkit.plots.spectrum import CURVE_COLOURS, THIN, plot_curves
+from lyatoolkit.plots.flux import flux_axis, flux_limits, smoothed
+from lyatoolkit.plots.spectrum import CURVE_COLOURS, THIN, plot_curves, title_of
 
 from .absorbers import AbsorberPanel
 from .choices import Choices
@@ -173,7 +173,7 @@ class SpectrumBrowser(VBox):
         curves = {name: data[name] for name in CURVE_COLOURS if name in data}
         if self._absorbers:
             curves["absorbers"] = self._absorbers.profile.data["flux"]
-        title = f"{self._id}{simulated_label(self.spectrum.simulated)}"
+        title = title_of(self.spectrum)
         limits = {"xlim": (plot.x_range.start, plot.x_range.end), "ylim": (plot.y_range.start, plot.y_range.end)}
         across, up = plot.xaxis[0].axis_label, plot.yaxis[0].axis_label
         return f"spectrum_{self._id}", plot_curves(data["wave"], curves, title, across, up, **limits)
@@ -208,7 +208,7 @@ class SpectrumBrowser(VBox):
 
     def _draw(self) -> None:
         spectrum = self.spectrum
-        unit, flux_label = flux_unit(spectrum.flux)
+        unit, flux_label = flux_axis(spectrum)
         wave = spectrum.wave if spectrum.z is None else spectrum.rest_wave
         flux = smoothed(spectrum.flux, spectrum.good, self._smoothing.value) / unit
         continuum = self._continuum(spectrum)
