@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from lyatoolkit.core.display import Summarised, blinding_note, simulated_label
 from lyatoolkit.core.errors import Dropped, LyaError
 from lyatoolkit.core.provenance import provenance
 from lyatoolkit.core.storage import Stored, as_json, from_json
+from lyatoolkit.io.names import loose_key
 from lyatoolkit.published import DATA
 
 ARRAYS = ("continuum", "flux", "ivar", "covered")
@@ -90,13 +92,9 @@ class ContinuumLibrary(Summarised):
         ContinuumLibrary
             The others, with the same settings.
         """
-        unwanted = arguments.object_ids(ids, "ids")
+        known = [*self.ids, *(item.id for item in self.dropped)]
+        unwanted = [_as_known(id, known) for id in arguments.object_ids(ids, "ids")]
         reason = arguments.text(reason, "reason")
-        known = {*self.ids, *(item.id for item in self.dropped)}
-        for id in unwanted:
-            if id not in known:
-                raise LyaError(f"{id!r} is not in the library: check it against the library's ids.")
-
         keep = np.array([id not in unwanted for id in self.ids], bool)
         newly_dropped = [Dropped(id, reason) for id in self.ids if id in unwanted]
         return replace(
@@ -177,6 +175,18 @@ class ContinuumLibrary(Summarised):
         if dusty:
             lines.append(f"{dusty} not dereddened, for want of an E(B−V)")
         return lines + self.settings.get("notes", []) + blinding_note(self.settings["blinding"])
+
+
+def _as_known(id: Id, known: Sequence[Id]) -> Id:
+    """The one of the known ids that is meant, however its name is spelt."""
+    if id in known:
+        return id
+    alike = {other for other in known if loose_key(other) == loose_key(id)}
+    if len(alike) == 1:
+        return alike.pop()
+    close = get_close_matches(str(id).upper(), list(map(str, known)))
+    advice = f"did you mean {' or '.join(close)}?" if close else "check it against the library's ids."
+    raise LyaError(f"{id!r} is not in the library: {advice}")
 
 
 def shipped_library() -> ContinuumLibrary:

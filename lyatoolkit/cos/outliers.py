@@ -80,7 +80,7 @@ class OutlierSearch(Summarised):
         self._basis: dict[str, Any] = {
             "judged": library.ids,
             "library": library_tag(library),
-            "reference": f"{reference.summary()[0]} {tag(reference.flux, reference.ivar)}",
+            "reference": reference_name(reference),
         }
         self.set(components=components, classes=classes, criterion=criterion, threshold=threshold)
 
@@ -244,3 +244,8 @@ class OutlierSearch(Summarised):
 def library_tag(library: ContinuumLibrary) -> str:
     """What changes if an object or its continuum does, and with it any verdict."""
     return tag(library.ids, library.continuum)
+
+
+def reference_name(reference: RedSides) -> str:
+    """What verdicts call the quasars that they were made against."""
+    return f"{reference.summary()[0]} {tag(reference.flux, reference.ivar)}"

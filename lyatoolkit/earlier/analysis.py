@@ -17,6 +17,7 @@ from lyatoolkit.core.errors import LyaError
 from lyatoolkit.core.former import FORMER, present_name, write_keeping_former
 from lyatoolkit.io.files import Paths, as_paths, named
 
+from .descent import require_made_from
 from .names import result_path
 from .record import Record
 from .sources import Source, signature
@@ -93,6 +94,7 @@ class Analysis(Summarised):
         name: str,
         result: Any,
         *,
+        of: Any = (),
         simulated: bool | None = None,
         decisions: FilePath | Sequence[FilePath] = (),
         write: Callable[[Path], object] | None = None,
@@ -106,6 +108,9 @@ class Analysis(Summarised):
             The file's name, such as "tau_eff.fits".
         result : object
             Anything that has `save`, or a Table.
+        of : object or list, optional
+            The spectra, masks or other results that it is meant to be made from. If its provenance says otherwise,
+            as when a cell was skipped, it is refused.
         simulated : bool, optional
             Whether to put `simulated_` before the name; by default, whether the result is.
         decisions : path or list of paths, optional
@@ -115,6 +120,9 @@ class Analysis(Summarised):
         first_look : bool, default False
             If true, it replaces only another first look. Beside any other result it is saved as `quickstart_…`.
         """
+        if not isinstance(result, Table) and not hasattr(result, "save"):
+            raise arguments.wrong(result, "result", "a result that has save(), or a Table")
+        require_made_from(result, of if isinstance(of, list | tuple) else [of])
         print(self._keep(name, result, simulated, decisions, write, first_look))
 
     def take(self, name: str, *, real_only: bool = False, remedy: str | None = None) -> Path | None:
@@ -185,8 +193,6 @@ class Analysis(Summarised):
         first_look: bool = False,
     ) -> str:
         """As `keep`, but it returns what it has to say."""
-        if not isinstance(result, Table) and not hasattr(result, "save"):
-            raise arguments.wrong(result, "result", "a result that has save(), or a Table")
         if write is None:
             write = result.write if isinstance(result, Table) else result.save
         if simulated is None:
@@ -201,8 +207,10 @@ class Analysis(Summarised):
         sources = [source for source in self._sources.values() if source.within(self.folder) != [path]]
         title = f"a table of {len(result):,} rows" if isinstance(result, Table) else repr(result).splitlines()[0]
         written = write_keeping_former(path, arguments.function(write, "write", "a path"))
-        Record(title, self.size, (*sources, *own), first_look).file(path, self.folder)
-        return written.describe(title)
+        record = Record(title, self.size, (*sources, *own), first_look)
+        record.file(path, self.folder)
+        changes = "; ".join(record.changes(self.folder))
+        return written.describe(title) + (f" It is out of date already: {changes}." if changes else "")
 
     def _input(self, name: str, value: Paths | Table) -> Source:
         if isinstance(value, Table):
@@ -255,7 +263,9 @@ class Analysis(Summarised):
             state = f"out of date: {'; '.join(changes)}"
         else:
             state = "brought back" if record.brought_back else "up to date"
-        return path.relative_to(self.folder).as_posix(), record.title if record else "", _date(path), state
+        model = record and record.source("model")
+        holds = (record.title if record else "") + (f", by {Path(model.paths[0]).name}" if model else "")
+        return path.relative_to(self.folder).as_posix(), holds, _date(path), state
 
 
 def as_analysis(output: FilePath) -> Analysis:

@@ -5,6 +5,9 @@ from pathlib import Path
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import FilePath
 
+# Those that a later notebook reads, which nothing else may be called.
+TAKEN = ("cos_library", "outlier_reference", "training_library", "training_set", "deltas", "dlas", "p1d_optimal")
+
 
 def result_path(output: FilePath, name: str, simulated: bool) -> Path:
     """Name the file for a result. Simulated results get names of their own, so that they never replace real ones.

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from lyatoolkit.core.errors import LyaError
+from lyatoolkit.core.former import FORMER, present_name
 from lyatoolkit.core.records import check_format, parse_json, read_record
 from lyatoolkit.core.storage import replacing
 
@@ -21,7 +22,7 @@ Signer = Callable[[Sequence[Path]], str | None]
 
 @dataclass(frozen=True)
 class Record:
-    """A saved result's title and sources. It is filed under the result's signature, and so follows it anywhere."""
+    """A saved result's title and sources. It is filed by the result's name and contents, so a former one keeps it."""
 
     title: str
     size: Literal["quick", "full"]  # the notebook's
@@ -32,7 +33,7 @@ class Record:
     @classmethod
     def of(cls, result: Path, folder: Path, sign: Signer = signature) -> Self | None:
         """A file's record. There is none if a script or an earlier release wrote it, or if the record is damaged."""
-        content = read_record(folder / RECORDS / f"{sign([result])}.json")
+        content = read_record(_place(result, folder, sign))
         try:
             record = parse_json(content or "")
             check_format(record, FORMAT, VERSION)
@@ -43,7 +44,7 @@ class Record:
 
     def file(self, result: Path, folder: Path) -> None:
         """Make this the record of a file."""
-        with replacing(folder / RECORDS / f"{signature([result])}.json") as temporary:
+        with replacing(_place(result, folder, signature)) as temporary:
             temporary.write_text(json.dumps({"format": FORMAT, "version": VERSION} | asdict(self), indent=1))
 
     def source(self, role: str) -> Source | None:
@@ -60,7 +61,7 @@ class Record:
                 continue
             if now != source.signature:
                 reasons.append(f"{source} changed")
-            elif now is not None and len(paths) == 1 and not source.is_outside:
+            elif now is not None and len(paths) == 1 and not source.is_outside and not self.brought_back:
                 earlier = Record.of(paths[0], folder, sign)
                 if earlier and earlier not in (self, *seen) and earlier.changes(folder, sign, (self, *seen)):
                     reasons.append(f"{source} is out of date")
@@ -70,3 +71,8 @@ class Record:
         """The sources that there were, for a sentence."""
         used = [str(source) for source in self.sources if source.signature or not source.paths]
         return ", ".join(used) or "simulated or shipped data alone"
+
+
+def _place(result: Path, folder: Path, sign: Signer) -> Path:
+    name = present_name(result) if result.parent.name == FORMER else result.name
+    return folder / RECORDS / f"{name}.{sign([result])}.json"

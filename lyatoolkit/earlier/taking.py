@@ -10,14 +10,15 @@ from astropy.table import Table
 
 from lyatoolkit.continuum.red_sides import RedSides
 from lyatoolkit.core import arguments
-from lyatoolkit.core.constants import FilePath
+from lyatoolkit.core.constants import FilePath, Settings
 from lyatoolkit.core.errors import LyaError
 from lyatoolkit.core.file_access import blaming
+from lyatoolkit.core.former import FORMER
 from lyatoolkit.core.spectrum import Spectrum
 from lyatoolkit.core.storage import header_settings
 from lyatoolkit.cos.decisions import Decisions
 from lyatoolkit.cos.library import ContinuumLibrary, shipped_library
-from lyatoolkit.cos.outliers import OUTLIER, OutlierSearch, library_tag
+from lyatoolkit.cos.outliers import OUTLIER, OutlierSearch, library_tag, reference_name
 from lyatoolkit.cos.selection import select_cos
 from lyatoolkit.deltas.deltas import Deltas, read_deltas
 from lyatoolkit.deltas.extract import extract_deltas
@@ -35,6 +36,7 @@ from lyatoolkit.mocks.survey import mock_survey
 from lyatoolkit.recipes import paper_mix
 
 from .analysis import Analysis, as_analysis
+from .descent import missing_traces
 from .names import result_path, saved
 from .record import Record
 
@@ -43,7 +45,6 @@ LIBRARY = "cos_library.fits"
 REFERENCE = "outlier_reference.fits"
 REFERENCE_SNR = 5
 UNSCREENED = "not yet compared with the survey: run notebook 02"
-TRAIN_AGAIN = "Run notebook 03 again."
 
 
 def cos_examples(size: Literal["quick", "full"] = "quick") -> list[Spectrum]:
@@ -152,18 +153,14 @@ def without_outliers(library: ContinuumLibrary, output: FilePath) -> ContinuumLi
     arguments.instance(library, "library", ContinuumLibrary)
     analysis = as_analysis(output)
     path = result_path(analysis, "outliers.json", library.simulated)
+    if path.exists():
+        _judge_again(library, path, saved(analysis, REFERENCE))
     analysis._note(path, "decisions")
     if not path.exists():
         print("Notebook 02 has not judged this library, so no outliers are left out.")
         return library
 
     decisions = Decisions.load(path)
-    reference = saved(analysis, REFERENCE)
-    if decisions.library != library_tag(library) and reference is not None:
-        print(
-            f"The library has changed since {path} was saved, so its choices are applied afresh, against {reference}."
-        )
-        return _judged_again(library, RedSides.load(reference), decisions)
     print(f"Using {path}: verdicts against {decisions.reference or 'survey quasars that it does not name'}.")
     kept = library.without(set(decisions.outliers) & set(library.ids), OUTLIER)
     return kept if decisions.judged is None else kept.without(set(kept.ids) - set(decisions.judged), UNSCREENED)
@@ -183,19 +180,16 @@ def training_library(output: FilePath) -> ContinuumLibrary:
         Those that notebook 03 used; else notebook 01's library or the shipped one, without notebook 02's outliers.
     """
     analysis = as_analysis(output)
-    _renew_library(analysis)
-    if path := analysis.take("training_library.fits", remedy=TRAIN_AGAIN):
-        library = ContinuumLibrary.load(path)
-    else:
-        library = without_outliers(_saved_library(analysis) or shipped_library(), analysis)
-
-    # A training set that was brought back, or that version 0.1.0 saved, may have left out more.
-    if path := saved(analysis, "training_set.fits"):
+    path, settings = saved(analysis, "training_set.fits"), {}
+    if path is not None:
         with blaming(path):
-            ancestors = set(header_settings(fits.getheader(path))["ancestors"])
-        if ancestors & set(library.ids):
-            return library.without(set(library.ids) - ancestors)
-    return library
+            settings = header_settings(fits.getheader(path))
+        if (library := _library_behind(analysis, settings)) is not None:
+            return library
+
+    library = without_outliers(_saved_library(analysis) or shipped_library(), analysis)
+    ancestors = set(settings.get("ancestors", ()))  # all that a training set of version 0.1.0 says of its library
+    return library.without(set(library.ids) - ancestors) if ancestors & set(library.ids) else library
 
 
 def training_set(output: FilePath, n: int, library: ContinuumLibrary | None = None) -> TrainingSet:
@@ -220,7 +214,7 @@ def training_set(output: FilePath, n: int, library: ContinuumLibrary | None = No
         arguments.instance(library, "library", ContinuumLibrary)
     analysis = as_analysis(output)
     _renew_library(analysis)
-    if path := analysis.take("training_set.fits", remedy=TRAIN_AGAIN):
+    if path := analysis.take("training_set.fits", remedy="Run notebook 03 again."):
         return TrainingSet.load(path)
     print(f"Notebook 03 has saved no training set here, so {n:,} spectra are made now.")
     return paper_mix(library or training_library(analysis), n)
@@ -245,6 +239,7 @@ def model(output: FilePath, model: LyCAN | FilePath = "best") -> LyCAN:
     if isinstance(model, LyCAN):
         return model
     if isinstance(model, str) and model.lower() in SHIPPED:
+        print(f'Using the shipped model "{model.lower()}".')
         return LyCAN.pretrained(arguments.choice(model, "model", SHIPPED))
 
     given = arguments.path(model, "model")
@@ -343,16 +338,22 @@ def _renew_library(analysis: Analysis) -> None:
     as_then.keep(LIBRARY, _fitted_library(as_then, files, catalog), decisions=_fitting_folders(as_then))
 
 
-def _judged_again(library: ContinuumLibrary, reference: RedSides, decisions: Decisions) -> ContinuumLibrary:
-    search = OutlierSearch(
-        library,
-        reference,
-        components=decisions.components,
-        classes=decisions.classes,
-        criterion=decisions.criterion,
-        threshold=decisions.threshold,
-    )
-    for id, keep in decisions.overrides.items():
-        if id in library.ids:
-            search.override(id, keep)
-    return search.kept
+def _judge_again(library: ContinuumLibrary, verdicts: Path, reference_file: Path | None) -> None:
+    """Bring verdicts on another library up to date, if the quasars that they were made against are at hand."""
+    decisions = Decisions.load(verdicts)
+    if decisions.library == library_tag(library) or reference_file is None:
+        return
+    reference = RedSides.load(reference_file)
+    if decisions.reference == reference_name(reference):
+        print(f"The library has changed since {verdicts} was saved, so its choices are applied afresh.")
+        OutlierSearch(library, reference, verdicts)
+
+
+def _library_behind(analysis: Analysis, settings: Settings) -> ContinuumLibrary | None:
+    """The one that a training set with those settings descends from. If that was brought back, it is a former one."""
+    for folder in (analysis.folder, analysis.folder / FORMER):
+        for path in sorted(folder.glob("*training_library*.fits")):
+            library = ContinuumLibrary.load(path)
+            if not missing_traces(settings, library):
+                return library
+    return None

@@ -77,7 +77,7 @@ class SavedRun:
 
 
 def saved_runs(folder: FilePath) -> list[SavedRun]:
-    """List the training runs in a folder, without the candidates of a search.
+    """List the training runs in a folder, without those of a search or an ablation.
 
     A checkpoint of version 0.1.0 does not describe itself, and is listed once a `TrainingRun` has taken it up.
 

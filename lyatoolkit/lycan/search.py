@@ -219,7 +219,10 @@ def ablation_runs(
         if not set(kinds) <= set(data.kinds):
             raise LyaError(f"data must have {' and '.join(kinds)} spectra, and has only {', '.join(data.kinds)}.")
         parts[name] = as_training_set(data.only(*kinds), f'The "{name}" part of data', MIN_SPECTRA)
-    return {name: TrainingRun(part, architecture, folder, epochs=epochs, seed=seed) for name, part in parts.items()}
+    return {
+        name: TrainingRun(part, architecture, folder, epochs=epochs, seed=seed, _is_candidate=True)
+        for name, part in parts.items()
+    }
 
 
 def _new_networks(

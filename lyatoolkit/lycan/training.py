@@ -98,7 +98,7 @@ class TrainingRun:
         seed: int = 0,
         fresh: Callable[[int], TrainingSet] | None = None,
         _data_key: str | None = None,  # so that the many runs of a search find it only once
-        _is_candidate: bool = False,  # of a search, which goes on from no shorter run and is not listed
+        _is_candidate: bool = False,  # of a search or an ablation: it extends no shorter run, and is not listed
     ) -> None:
         self.data = as_training_set(data, "data", MIN_SPECTRA)
         self.architecture = NoiseAwareNetwork() if architecture is None else as_architecture(architecture)

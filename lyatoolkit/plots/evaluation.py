@@ -113,7 +113,7 @@ def plot_dispersion(model: Predictor, survey: RedSides) -> Any:
     arguments.instance(survey, "survey", RedSides, "red sides, from RedSides.of(spectra)")
     continua = _predicted(model, "model", survey)
     scale = log_scale(np.percentile(continua, BAND_PERCENTILES, axis=0))
-    panels = []
+    panels: list[Any] = []
     for name, values in (("S/N", red_snr(survey.ivar)), ("z", survey.z)):
         for third in np.array_split(np.argsort(values), min(3, len(values))):
             bands = spread_bands(REST_WAVE, continua[third], ("relative", "relative continuum"))

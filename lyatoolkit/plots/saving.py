@@ -22,6 +22,7 @@ LEGEND_ROW = 0.16  # inches
 LETTER_WIDTH = 0.058  # inches
 MARK_WIDTH = 0.35  # inches, that a legend's entry takes besides its letters
 POINTS_PER_INCH = 72
+TAU_EFF = ("τ_eff", r"$\tau_\mathrm{eff}$")  # on screen, and in print
 LEGEND_LOOK = {"frameon": False, "columnspacing": 1, "handlelength": 1.5}
 LOOK: Any = {
     "font.size": 8,
@@ -115,7 +116,9 @@ def _add_legends(figure: Any, legends: dict[Any, dict[str, Any]], inches: float)
             legend = figure.legend(loc="outside lower center", **look)
         else:
             legend = axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), borderaxespad=0, **look)
-            axes.set_title(axes.get_title(), pad=POINTS_PER_INCH * LEGEND_ROW * rows + 6, parse_math=False)
+            axes.set_title(
+                axes.get_title(), pad=POINTS_PER_INCH * LEGEND_ROW * rows + 6, parse_math=axes.title.get_parse_math()
+            )
         for text in legend.get_texts():
             text.set_parse_math(False)
         added[grid.rowspan.start] = max(added.get(grid.rowspan.start, 0), LEGEND_ROW * rows)
@@ -147,10 +150,12 @@ def _label(axes: Any, panel: Any, inches: float) -> None:
     screen = screen_options(panel)
     first_layer, *_ = panel.traverse(specs=[holoviews().Element])
     across, up, *_ = first_layer.dimensions()
-    axes.set(xlabel=across.pprint_label, ylabel=up.pprint_label)
-    # A title may hold a user's text, so it is never typeset.
+    axes.set(xlabel=across.pprint_label, ylabel=up.pprint_label.replace(*TAU_EFF))
     title = screen.get("title", "").format().replace("\N{WORD JOINER}", "")
-    axes.set_title(textwrap.fill(title, int(inches / LETTER_WIDTH) - 4), parse_math=False)
+    wrapped = textwrap.fill(title, int(inches / LETTER_WIDTH) - 4)
+    # A title may hold a user's text, so nothing else in it is typeset.
+    is_typeset = TAU_EFF[0] in title and "$" not in title
+    axes.set_title(wrapped.replace(*TAU_EFF) if is_typeset else wrapped, parse_math=is_typeset)
     if screen.get("logx"):
         axes.tick_params(axis="x", which="minor", labelbottom=False)
     if screen.get("logy") and "yticks" in screen:

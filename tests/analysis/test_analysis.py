@@ -172,3 +172,31 @@ def test_wrong_arguments_are_named(tmp_path):
     assert_wrong_arguments_are_named(analysis.keep, name="a.fits", result=result(1))
     assert_wrong_arguments_are_named(analysis.take, name="a.fits")
     assert_wrong_arguments_are_named(analysis.bring_back)
+
+
+def test_equal_results_under_two_names_have_a_record_each(tmp_path, spectra):
+    folder = tmp_path / "results"
+    earlier.Analysis(folder, files=spectra).keep("a.fits", result(1))
+    earlier.Analysis(folder).keep("b.fits", result(1))
+    CHANGES["edited"](spectra)
+    assert [state.split(":")[0] for state in states(folder).values()] == ["out of date", "up to date"]
+
+
+def test_saving_says_when_the_inputs_have_changed_meanwhile(tmp_path, spectra, capsys):
+    analysis = earlier.Analysis(tmp_path / "results", files=spectra)
+    CHANGES["edited"](spectra)
+    analysis.keep("a.fits", result(1))
+    assert "out of date already: files" in capsys.readouterr().out
+
+
+def test_a_result_that_is_left_over_from_other_spectra_masks_or_continua_is_refused(tmp_path, lycan):
+    spectra, others = lya.mock_survey(20), lya.mock_survey(20, seed=1)
+    continua = lycan.predict(spectra)
+    deltas = lya.extract_deltas(spectra, continua)
+    dlas = lya.Masks(dlas=Table({"TARGETID": [1], "Z_DLA": [2.2], "NHI": [21.0]}))
+    analysis = earlier.Analysis(tmp_path)
+    for other in (others, dlas, lya.LyCAN.pretrained("paper").predict(spectra)):
+        with pytest.raises(lya.LyaError, match="run the cells above it again"):
+            analysis.keep("deltas.fits", deltas, of=other)
+    assert not list(tmp_path.glob("*.fits"))
+    analysis.keep("deltas.fits", deltas, of=[spectra, continua, lya.Masks(), None])

@@ -38,7 +38,7 @@ def test_one_analysis_from_fitted_continua_to_an_export_and_then_other_inputs(da
     outliers = lya.Decisions.load(results / "outliers.json").outliers
     assert len(outliers) > 1
 
-    notebook("03", **survey, leave_out=[LEFT_OUT])
+    notebook("03", **survey, leave_out=["he 0056-3622"])
     said = notebook("04", after={"TrainingDashboard(": TRAIN_AND_KEEP})
     assert "Using results/training_set.fits" in said
     assert "Wrote results/my_lycan.fits" in said
@@ -84,7 +84,7 @@ def test_one_analysis_from_fitted_continua_to_an_export_and_then_other_inputs(da
     # Now the catalogue loses its last rows.
     before = {path.read_bytes() for path in results.rglob("*.fits")}
     catalog.write_text("".join(catalog.read_text().splitlines(keepends=True)[:-40]))
-    for number, result in (("04", "training_library"), ("08", "deltas")):
+    for number, result in (("04", "training_set"), ("08", "deltas")):
         with pytest.raises(CellExecutionError, match=f"{result}.fits is out of date: catalog .* changed"):
             notebook(number)
     said = tau_of_mine(until='analysis.keep("tau_eff.fits"')

@@ -46,6 +46,9 @@ def test_objects_added_later_are_judged_too_or_else_left_out(tmp_path, library, 
     whole = lya.OutlierSearch(library, survey, components=3, classes=1).kept.ids
     assert 0 < len(set(whole) & set(added)) < len(added)
     assert earlier.without_outliers(library, tmp_path).ids == [id for id in whole if id != library.ids[-1]]
+    verdicts = path.read_bytes()
+    lya.OutlierSearch(library, survey, path)  # so looking at them in notebook 02 outdates nothing
+    assert path.read_bytes() == verdicts
 
 
 def test_verdicts_against_real_quasars_are_never_replaced_by_mocks_and_others_are_kept(tmp_path, library, survey):
@@ -76,3 +79,15 @@ def test_a_model_is_shipped_kept_or_any_file(tmp_path, lycan):
         assert earlier.model(tmp_path, name).source == "mine.fits"
     with pytest.raises(lya.LyaError, match="yours is neither here nor in"):
         earlier.model(tmp_path, "yours")
+
+
+def test_a_training_set_that_is_brought_back_has_its_own_library_again(tmp_path, library):
+    analysis = earlier.Analysis(tmp_path)
+    for used in (library, library.without("Mrk 106")):
+        analysis.keep("training_set.fits", lya.paper_mix(used, 20), of=used, simulated=False)
+        analysis.keep("training_library.fits", used)
+    assert set(library.ids) - set(earlier.training_library(tmp_path).ids) == {"MRK106"}
+    analysis.bring_back(next(tmp_path.glob("former/training_set*")))
+    assert earlier.training_library(tmp_path).ids == library.ids
+    with pytest.raises(lya.LyaError, match="did you mean MRK106"):
+        library.without("MRK1O6")

@@ -36,7 +36,8 @@ def test_training_and_searching_answer_have_one_owner_and_end_in_a_kept_model(la
 
     lab.evaluate("setattr(dashboard._epochs, 'value', 3)")
     small = "lya.ArchitectureSearch(data.only('mock'), checkpoints, 2, (1, 2))"
-    search = lab.add_cell(f"lyawidgets.SearchDashboard({small}, dashboard)")
+    # It is given the dashboard that was replaced, as when that one's cell is run again.
+    search = lab.add_cell(f"lyawidgets.SearchDashboard({small}, first)")
     search.get_by_role("button", name="Search").click()
     expect(search).to_contain_text("Finished.", timeout=120_000)
     expect(search.get_by_role("row")).to_have_count(1 + 2)

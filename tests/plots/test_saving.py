@@ -43,6 +43,7 @@ def test_each_format_has_the_width_that_was_asked_for(tau, tmp_path):
     assert float(re.search(rb"MediaBox \[ 0 0 ([\d.]+)", pdf)[1]) == pytest.approx(3.4 * 72)
     assert not re.search(rb"/Subtype /(Image|Type3)", pdf)
     assert 'width="504pt"' in (tmp_path / "a.SVG").read_text()
+    assert "τ_eff" not in (tmp_path / "a.SVG").read_text()  # it has a subscript
     assert imread(tmp_path / "a.png").shape[1] == pytest.approx(900, abs=1)
     assert holoviews().render(plot).title.text.startswith("τ_eff")  # it still shows on screen
 

@@ -106,6 +106,8 @@ def test_the_training_dashboard_lists_its_runs_on_one_set_and_offers_them_again(
     assert (again.run.architecture, again.run.data, again.run.finished) == (TINY["tiny"], mix, True)
     with pytest.raises(lya.LyaError, match="plain name"):
         again.keep("../elsewhere")
+    with pytest.raises(lya.LyaError, match="name of another result"):
+        again.keep("training_set")
     assert f"on {len(mix):,} other spectra" in lyawidgets.TrainingDashboard({"few": mix[:200]}, tmp_path)._list.value
 
 

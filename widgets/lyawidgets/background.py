@@ -91,7 +91,7 @@ class Job(HBox):
         """Start the work, unless it is running, and return at once."""
         self.start_with(self._work)
 
-    def start_with(self, work: Work, status: str = "Starting…") -> None:
+    def start_with(self, work: Work, status: str = "Starting…", done: str = "Finished.") -> None:
         """Start other work in its place, unless any is running.
 
         Parameters
@@ -100,6 +100,8 @@ class Job(HBox):
             As for the job's own.
         status : str, default "Starting…"
             What to say until its first step ends.
+        done : str, default "Finished."
+            What to say at its end.
         """
         if self.running:
             return
@@ -108,7 +110,7 @@ class Job(HBox):
         self._stop.clear()
         self._set_busy(True)
         self._say(status)
-        self._thread = _Worker(self._task, self._stop, partial(self._run, work))
+        self._thread = _Worker(self._task, self._stop, partial(self._run, work, done))
         self._thread.start()
 
     def stop(self) -> None:
@@ -121,7 +123,7 @@ class Job(HBox):
         if self.running:
             self._thread.join()
 
-    def _run(self, work: Work) -> None:
+    def _run(self, work: Work, done: str) -> None:
         try:
             next_redraw = 0.0
             for status in work(self._stop):
@@ -130,7 +132,7 @@ class Job(HBox):
                     self._redraw()
                     next_redraw = monotonic() + REDRAW_SECONDS
             self._redraw()
-            self._say("Stopped." if self._stop.is_set() else "Finished.")
+            self._say("Stopped." if self._stop.is_set() else done)
         except Exception as error:
             self._problem.show(error)
             self._say("Failed.")

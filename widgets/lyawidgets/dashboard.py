@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 from ipywidgets import BoundedIntText, Dropdown, Text, VBox
 
@@ -12,6 +13,7 @@ from lyatoolkit import LongRangeNetwork, LyaError, NoiseAwareNetwork, PaperNetwo
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import FilePath
 from lyatoolkit.earlier.analysis import as_analysis
+from lyatoolkit.earlier.names import TAKEN
 from lyatoolkit.lycan.checkpoints import data_key
 from lyatoolkit.lycan.network import Architecture, as_architecture
 from lyatoolkit.plots.inputs import by_name
@@ -30,6 +32,9 @@ NETWORKS: dict[str, Architecture] = {
     "A small CNN": PaperNetwork(filters=(16, 16), kernel=3, nodes=(64,)),
 }
 MOST_EPOCHS = 1000
+
+# Running a dashboard's cell again replaces it on screen, while a search's view still holds the former one.
+_LATEST: WeakValueDictionary[Path, "TrainingDashboard"] = WeakValueDictionary()
 
 
 class Choice(NamedTuple):
@@ -95,8 +100,8 @@ class TrainingDashboard(VBox):
         keep = button("Keep as", self._problem.guard(self.keep), "Save this run as a model", icon="save")
         choices = {"network": self._network, "data": self._data, "epochs": self._epochs}
         busy = [*choices.values(), self._earlier, keep, self._name]
-        task = ("training", self._folder.absolute())
-        self.job = Job(self._train, self._draw, self._problem, choices=busy, task=task)
+        self._place = self._folder.absolute()
+        self.job = Job(self._train, self._draw, self._problem, choices=busy, task=("training", self._place))
 
         self._list_runs()  # first, since it offers the networks of earlier runs again
         Choices(self._analysis, "training", False, self._problem).follow(choices | {"name": self._name})
@@ -110,6 +115,12 @@ class TrainingDashboard(VBox):
         ]
         super().__init__([*rows, self._problem, self._view, self._list])
         self._choose()
+        _LATEST[self._place] = self
+
+    @property
+    def latest(self) -> "TrainingDashboard":
+        """The dashboard that was made last for this one's folder."""
+        return _LATEST.get(self._place, self)
 
     @property
     def run(self) -> TrainingRun:
@@ -132,10 +143,12 @@ class TrainingDashboard(VBox):
         stem = (self._name.value if name is None else arguments.text(name, "name")).strip().removesuffix(".fits")
         if not stem or stem != Path(stem).name or stem.startswith("."):
             raise arguments.wrong(stem, "name", "a plain name for the model's file, such as my_lycan")
+        if stem.lower().removeprefix("simulated_") in TAKEN:
+            raise LyaError(f"{stem}.fits is the name of another result: choose another name for the model.")
         self._require_idle()
         if not self.run.history:
             raise LyaError("This run has not finished an epoch yet: press Start first.")
-        self.job.start_with(partial(self._keep, f"{stem}.fits"), "Measuring its error bars…")
+        self.job.start_with(partial(self._keep, f"{stem}.fits"), "Measuring its error bars…", done="Kept.")
 
     def train(self, architecture: Architecture, data: TrainingSet, least_epochs: int = 1) -> None:
         """Choose any network, such as a search's winner, and start it.

@@ -25,7 +25,7 @@ from .markup import summary_html, text
 from .saving import FigureSaver
 from .selected_objects import SelectedObjects
 
-CRITERIA = {"share of the survey less likely": "share", "density (the paper's)": "density"}
+CRITERIA = {"likelihood rank in the survey": "share", "density (the paper's)": "density"}
 THRESHOLD_POWERS = {"share": (-4, -0.3), "density": (-30, 10)}  # the slider's range, in powers of ten
 ANY_POWER = (-99, 99)
 NEARLY_ZERO = 1e-99  # a logarithmic slider cannot show 0

@@ -10,7 +10,7 @@ from bokeh.models import ColumnDataSource
 from lyatoolkit import TrainingRun
 from lyatoolkit.continuum.restframe import RED_WAVE, REST_WAVE
 from lyatoolkit.lycan.training import EXAMPLES
-from lyatoolkit.plots.style import BLUE, INK, PALE, nth_colour
+from lyatoolkit.plots.style import BLUE, GREY, INK, nth_colour
 from lyatoolkit.plots.training import history_lines
 
 from .figure import LiveFigure, empty_source, small_figure, small_legend, whole_number_ticks
@@ -47,7 +47,7 @@ class RunFigure(LiveFigure):
                     "x": [RED_WAVE, REST_WAVE, REST_WAVE],
                     "y": [flux, truth, predicted],
                     "name": ["flux", "truth", "predicted"],
-                    "colour": [PALE, INK, BLUE],
+                    "colour": [GREY, INK, BLUE],
                 }
 
 
@@ -64,6 +64,7 @@ def _epoch_panel(title: str, source: ColumnDataSource, scale: str = "linear") ->
     panel.multi_line("x", "y", source=source, color="colour", legend_field="name", width=2)
     small_legend(panel, nrows="auto", ncols=4)
     whole_number_ticks(panel)
+    panel.yaxis.ticker.update(desired_num_ticks=3, num_minor_ticks=0)
     return panel
 
 

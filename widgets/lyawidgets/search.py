@@ -66,7 +66,7 @@ class SearchDashboard(VBox):
         if self._trainer is None:
             raise LyaError("This view was given no trainer.")
         winner = self.search.best
-        self._trainer.train(winner.architecture, winner.data, least_epochs=winner.epochs)
+        self._trainer.latest.train(winner.architecture, winner.data, least_epochs=winner.epochs)
         self._problem.say(f"{winner.architecture} is now chosen in the training dashboard, where you can keep it.")
 
     def _search(self, stop: Event) -> Iterator[str]:
@@ -104,6 +104,7 @@ class SearchDashboard(VBox):
                 ],
             )
         )
+        plot.x_range.range_padding = plot.y_range.range_padding = 0.3  # for the ring around the leader
         small_legend(plot)
         return plot
 
