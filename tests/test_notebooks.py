@@ -5,6 +5,7 @@ import json
 import re
 
 import pytest
+from nbclient.exceptions import CellExecutionError
 from notebook_runs import run
 from support import NOTEBOOKS
 
@@ -38,6 +39,37 @@ def test_the_ccd_simulation_at_full_size(tmp_path):
     run("11", tmp_path, size="full")
     bias = lya.ResolutionBias.load(tmp_path / "results/simulated_resolution_bias.fits")
     assert abs(bias.mean[0]) < 0.02
+
+
+def test_the_quickstart_saves_step_by_step_beside_later_work_and_notebooks_take_a_model(tmp_path, data):
+    files, results = str(data / "survey/sdss_spectra"), tmp_path / "results"
+    results.mkdir()
+    (results / "tau_eff.fits").write_text("tuned")
+    run("00", tmp_path, until='keep("tau_eff.fits"', files=files, model="paper")
+    assert (results / "tau_eff.fits").read_text() == "tuned"
+    run("07", tmp_path, until='keep("deltas.fits"', files=files, model="paper", size="full")
+    for result in (
+        lya.OpticalDepth.load(results / "quickstart_tau_eff.fits"),
+        lya.read_deltas(results / "deltas.fits"),
+    ):
+        assert 'the shipped "paper"' in result.settings["model"]
+
+
+@pytest.mark.parametrize(("number", "name"), [("08", "catalog"), ("09", "dla_catalog")])
+def test_the_power_notebooks_refuse_a_catalogue_that_they_would_not_use(tmp_path, number, name):
+    (tmp_path / "mine.csv").write_text("z")
+    with pytest.raises(CellExecutionError, match=f"{name} is given, but not the spectra"):
+        run(number, tmp_path, **{name: "mine.csv"})
+
+
+def test_progress_shows_as_text_and_leaves_none_behind(tmp_path):
+    code = """from lyatoolkit.core import display as shown
+shown.PROGRESS_DELAY = 0
+unfinished = shown.byte_progress(5, 10)
+list(shown.progress(range(3), "Finished"));"""
+    said = run("10", tmp_path, until="size =", after={"size =": code})
+    assert "50%" in said
+    assert "Finished" not in said
 
 
 def test_a_wrong_size_is_named(tmp_path, monkeypatch):

@@ -1,18 +1,9 @@
 """The notebooks' folder of results as one analysis: what each notebook saves, and what it takes from earlier ones."""
 
 from .analysis import Analysis
+from .libraries import cos_examples, cos_library, outlier_reference, without_outliers
 from .names import result_path, saved
-from .taking import (
-    cos_examples,
-    cos_library,
-    deltas,
-    model,
-    outlier_reference,
-    reviewed_dlas,
-    training_library,
-    training_set,
-    without_outliers,
-)
+from .taking import deltas, model, reviewed_dlas, training_library, training_set
 
 __all__ = [
     "Analysis",

@@ -19,7 +19,7 @@ from lyatoolkit.io.files import Paths, as_paths, named
 
 from .descent import require_made_from
 from .names import result_path
-from .record import Record
+from .record import Record, Signer
 from .sources import Source, signature
 
 T = TypeVar("T")
@@ -175,7 +175,7 @@ class Analysis(Summarised):
         present = sorted(self.folder.glob("[!.]*.fits"))
         former = sorted((self.folder / FORMER).glob("[!.]*"))
         signed = cache(signature)  # many results share their inputs
-        rows = [self._row(path, lambda paths: signed(tuple(paths))) for path in present + former]
+        rows = [self._row(path, lambda paths, folder: signed(tuple(paths), folder)) for path in present + former]
         return Table(rows=rows or None, names=COLUMNS, dtype=[str] * len(COLUMNS))
 
     def summary(self) -> list[str]:
@@ -253,7 +253,7 @@ class Analysis(Summarised):
         if changes:
             print(f"It is out of date: {changes}.")
 
-    def _row(self, path: Path, sign: Callable[[Sequence[Path]], str | None]) -> tuple[str, ...]:
+    def _row(self, path: Path, sign: Signer) -> tuple[str, ...]:
         record = Record.of(path, self.folder, sign)
         if path.parent != self.folder:
             state = "former"

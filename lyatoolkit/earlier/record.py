@@ -17,7 +17,7 @@ FORMAT = "lyatoolkit result record"
 VERSION = 1
 RECORDS = "records"  # their folder
 
-Signer = Callable[[Sequence[Path]], str | None]
+Signer = Callable[[Sequence[Path], Path], str | None]
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Record:
         reasons = []
         for source in self.sources:
             paths = source.within(folder)
-            now = sign(paths)
+            now = sign(paths, folder)
             if now is None and (source.is_outside or not paths):
                 continue
             if now != source.signature:
@@ -75,4 +75,4 @@ class Record:
 
 def _place(result: Path, folder: Path, sign: Signer) -> Path:
     name = present_name(result) if result.parent.name == FORMER else result.name
-    return folder / RECORDS / f"{name}.{sign([result])}.json"
+    return folder / RECORDS / f"{name}.{sign([result], folder)}.json"

@@ -34,7 +34,7 @@ class Source(NamedTuple):
         home = folder.absolute()
         places = [path.absolute() for path in paths]
         names = [str(place.relative_to(home) if place.is_relative_to(home) else place) for place in places]
-        return cls(role, tuple(names), signature(places))
+        return cls(role, tuple(names), signature(places, folder))
 
     def within(self, folder: Path) -> list[Path]:
         """Its paths, for an analysis that now lies in that folder."""
@@ -50,13 +50,18 @@ class Source(NamedTuple):
         return f"{self.role} ({', '.join(shown) or 'a table'})"
 
 
-def signature(paths: Sequence[Path]) -> str | None:
-    """What changes if any of these files do, or None if there are none."""
+def signature(paths: Sequence[Path], folder: Path) -> str | None:
+    """What changes if any of these files do, or None if there are none. The analysis's `folder` may lie among them."""
+    home = folder.absolute()
     files: list[Path] = []
     for path in paths:
         with suppress(LyaError):  # nothing is there
             listed = list_files(path, (*SUFFIXES, ".json"))
-            files += [file for file in listed if file.exists() and ASIDE not in file.parts[len(path.parts) :]]
+            if not path.absolute().is_relative_to(home):
+                listed = [file for file in listed if not file.is_relative_to(home)]
+            files += [
+                file for file in listed if file.exists() and ASIDE not in file.parts[len(path.absolute().parts) :]
+            ]
     if not files:
         return None
     stamps = [FileStamp.of(file) for file in files]

@@ -26,7 +26,7 @@ def measured(
     """Two layers: points, and their error bars. Only the axes of a plot's first layer are shown."""
     hv = holoviews()
     points = hv.Scatter((x, y), [across], [up], label=label).opts(color=colour, size=6)
-    bars = hv.ErrorBars((x, y, error)).opts(color=colour, lower_head=None, upper_head=None)
+    bars = hv.ErrorBars((x, y, error), [across], [up, "bar"]).opts(color=colour, lower_head=None, upper_head=None)
     return [points, bars]
 
 

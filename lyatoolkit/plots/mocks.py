@@ -99,7 +99,9 @@ def _flux_error_panel(mocks: list[Spectrum]) -> Any:
         inside = errors[bins == number]
         points.append((Z_STEP * (number + 0.5), inside.mean(), inside.std()))
     plot = hv.Scatter(points, ["quasar redshift"], ["r-band flux error (%)", "scatter"]).opts(color=ORANGE, size=6)
-    plot *= hv.ErrorBars(points).opts(color=ORANGE) * hv.HLine(0).opts(color=GREY, line_width=1)
+    plot *= hv.ErrorBars(points).opts(color=ORANGE, lower_head=None, upper_head=None) * hv.HLine(0).opts(
+        color=GREY, line_width=1
+    )
     return styled(plot, "Made against asked for (simulated)", width=480, height=280, padding=0.1)
 
 

@@ -113,9 +113,9 @@ def test_touching_moving_or_losing_the_inputs_outdates_nothing(tmp_path, spectra
 def test_inputs_too_large_to_read_go_by_their_sizes_and_dates(spectra, monkeypatch):
     monkeypatch.setattr(sources, "MOST_BYTES_READ", 1)
     monkeypatch.setattr(sources, "_checksum", None)
-    before = sources.signature([spectra])
+    before = sources.signature([spectra], spectra / "results")
     (spectra / "a.txt").write_text("longer")
-    assert sources.signature([spectra]) != before
+    assert sources.signature([spectra], spectra / "results") != before
 
 
 def test_a_result_that_did_without_an_earlier_one_is_outdated_by_it(tmp_path):
@@ -200,3 +200,8 @@ def test_a_result_that_is_left_over_from_other_spectra_masks_or_continua_is_refu
             analysis.keep("deltas.fits", deltas, of=other)
     assert not list(tmp_path.glob("*.fits"))
     analysis.keep("deltas.fits", deltas, of=[spectra, continua, lya.Masks(), None])
+
+
+def test_results_that_are_saved_among_the_spectra_do_not_outdate_themselves(spectra):
+    earlier.Analysis(spectra / "results", files=spectra).keep("a.fits", result(1))
+    assert states(spectra / "results") == {"a.fits": "up to date"}

@@ -14,6 +14,7 @@ import lyatoolkit as lya
 from lyatoolkit import earlier
 
 REJECTED, DROPPED, LEFT_OUT = "MRK1513", "MRK106", "HE0056-3622"
+STILL_RUNNING = "print('the last cell has returned while its work goes on:', ablation.job.running)"
 TRAIN_AND_KEEP = """
 dashboard._data.value = "varied"
 for action in (dashboard.job.start, dashboard.keep):
@@ -39,7 +40,8 @@ def test_one_analysis_from_fitted_continua_to_an_export_and_then_other_inputs(da
     assert len(outliers) > 1
 
     notebook("03", **survey, leave_out=["he 0056-3622"])
-    said = notebook("04", after={"TrainingDashboard(": TRAIN_AND_KEEP})
+    said = notebook("04", after={"TrainingDashboard(": TRAIN_AND_KEEP, "ablation =": STILL_RUNNING})
+    assert "the last cell has returned while its work goes on: True" in said
     assert "Using results/training_set.fits" in said
     assert "Wrote results/my_lycan.fits" in said
     mine = lya.LyCAN.load(results / "my_lycan.fits")

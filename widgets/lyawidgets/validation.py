@@ -170,7 +170,7 @@ class ValidationDashboard(VBox):
 
     def _plots(self) -> Any:
         sources = self._sources
-        density = small_figure("Histogram, and χ²(ν) in red (simulated)", "χ²", height=180)
+        density = small_figure("Histogram and χ²(ν) (simulated)", "χ²", height=180)
         density.quad(bottom=0, source=sources["histogram"], color=BLUE, line_color="white")
         density.line("x", "density", source=sources["expected"], color=RED, width=2, name="χ²(ν)")
 
