@@ -22,11 +22,13 @@ dependencies:
   - matplotlib-base>=3.8
   - nbconvert>=7.16
   - numba>=0.61
+  - numcodecs>=0.15
   - numpy>=2
   - openpyxl>=3.1
   - pandas>=2
   - papermill>=2.6
   - pip
+  - psutil>=6
   - pyarrow>=17
   - requests>=2.32
   - scikit-learn>=1.5

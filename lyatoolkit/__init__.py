@@ -54,6 +54,7 @@ from .measurement.null_result import NullTests
 from .measurement.null_tests import null_tests
 from .measurement.power import measure_p1d
 from .measurement.power_result import P1dMeasurement
+from .measurement.whole_survey import SurveyAnalysis, analyse_survey
 from .mocks.cos import mock_cos_sample
 from .mocks.survey import mock_survey
 from .mocks.tailored import TailoredForest
@@ -114,6 +115,7 @@ __all__ = [
     "SavedRun",
     "SmoothFit",
     "Spectrum",
+    "SurveyAnalysis",
     "SyntheticModel",
     "TailoredForest",
     "TrainingRun",
@@ -123,6 +125,7 @@ __all__ = [
     "VariedSpectra",
     "__version__",
     "ablation_runs",
+    "analyse_survey",
     "auto_continuum",
     "build_library",
     "calibrate",

@@ -19,7 +19,7 @@ from lyatoolkit import earlier
 ALSO_PUBLIC = {
     "archives.transfer": ["Downloads"],
     "ccd.psf": ["Psf"],
-    "continuum.continua": ["PredictedContinuum"],
+    "continuum.predicted": ["PredictedContinuum"],
     "core.sample": ["Sample"],
     "core.spectrum": ["Truth"],
     "fitting.editor": ["FitEditor"],

@@ -78,7 +78,7 @@ class RedSides(Summarised):
         """
         sample = as_sample(spectra)
         min_snr = arguments.number(min_snr, "min_snr")
-        members = chain.from_iterable(sample.batches("Red sides"))
+        members = chain.from_iterable(sample._resolved_up_to(0).batches("Red sides"))
         sides, dropped = sort_out(partial(_usable_red_side, min_snr=min_snr), members)
         if not sides:
             raise nothing_left("spectrum has a usable red side", dropped)

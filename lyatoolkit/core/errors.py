@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .constants import Id
 
@@ -30,13 +30,18 @@ class Dropped(NamedTuple):
     reason: str
 
 
+def runs_of(dropped: Iterable[Dropped]) -> Iterable[tuple[Any, str]]:
+    """Drops as pairs of some ids and their reason, which is how `Drops` keeps millions."""
+    return dropped.runs if hasattr(dropped, "runs") else (([id], reason) for id, reason in dropped)
+
+
 def tally(dropped: Iterable[Dropped], most: int = 8) -> list[str]:
     """A line for each of the `most` commonest reasons, with its count and an example."""
     counts: Counter[str] = Counter()
     examples: dict[str, Id] = {}
-    for item in dropped:
-        counts[item.reason] += 1
-        examples.setdefault(item.reason, item.id)
+    for ids, reason in runs_of(dropped):
+        counts[reason] += len(ids)
+        examples.setdefault(reason, ids[0])
 
     lines = []
     for reason, count in counts.most_common(most):

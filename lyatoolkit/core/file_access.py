@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from astropy.io import fits
 
@@ -71,20 +71,24 @@ def is_gzip(path: FilePath) -> bool:
     return str(path).lower().endswith(".gz")
 
 
-def open_unpacked(path: FilePath) -> IO[bytes] | gzip.GzipFile:
+def open_unpacked(path: FilePath) -> Any:
     """A file opened for reading bytes, which are unpacked if its name ends in .gz."""
     return gzip.open(path, "rb") if is_gzip(path) else Path(path).open("rb")
 
 
 def contents(path: FilePath, limit: int) -> bytes:
     """All of a file's unpacked bytes, of which there may be at most `limit`."""
-    pieces, size = [], 0
+    return b"".join(pieces_of(path, limit))
+
+
+def pieces_of(path: FilePath, limit: int) -> Iterator[bytes]:
+    """The same, a piece at a time."""
+    size = 0
     with open_unpacked(path) as file:
         while piece := file.read(2**24):
-            pieces.append(piece)
             size += len(piece)
             if size > limit:
                 raise LyaError(f"larger than the limit of {limit // 2**20:,} MB")
+            yield piece
     if not size:
         raise LyaError("the file is empty")
-    return b"".join(pieces)

@@ -1,39 +1,50 @@
-"""A quick walk over a FITS file's headers before astropy's, which a false count or size would keep busy for hours."""
+"""A quick walk over a FITS file's headers. It comes before astropy's, which a false size would keep busy for hours."""
 
+import io
 import math
 import re
-from typing import BinaryIO
+from collections.abc import Iterator
+from typing import IO
 
 from .errors import LyaError
+from .fits_extension import Extension
+from .fits_header import CARD, Header
 
 BLOCK = 2880  # bytes, of which every part of a FITS file is a multiple
-CARD = 80  # bytes in a line of a header
 MAX_HEADER_BYTES = 2**20
-MAX_OWN_HEADER_BYTES = 2**26  # saved deltas list what was dropped in theirs
+MAX_OWN_HEADER_BYTES = 2**26  # deltas that version 0.1.0 saved list what was dropped in theirs
 MAX_COUNT = 999  # of axes and of columns, by the standard
 TRUNCATED = "the file is truncated; download it again"
 _SIZES = re.compile(rb"(BITPIX|NAXIS\d{0,3}|PCOUNT|GCOUNT|TFIELDS) *= *([+-]?\d+)")
 _END = re.compile(rb"(?:.{80})*?END[ \0]{5}", re.DOTALL)
 
 
-def check_structure(file: BinaryIO, size: int) -> None:
-    """Refuse a file of `size` bytes whose headers are endless or impossible, or promise more data than it holds."""
+def extensions_in(file: IO[bytes]) -> Iterator[Extension]:
+    """Each part of a file in turn. Headers that are endless or impossible, or promise too much data, are refused."""
+    size = file.seek(0, io.SEEK_END)
     file.seek(0)
-    start = file.read(9)
-    if start != b"SIMPLE  =":
-        raise LyaError("not a FITS file" if start else "the file is empty")
+    opening = file.read(9)
+    if opening != b"SIMPLE  =":
+        raise LyaError("not a FITS file" if opening else "the file is empty")
 
-    header_start = 0
+    start = 0
     while True:
-        file.seek(header_start)
-        data_bytes = _data_bytes(_header(file))
-        data_end = file.tell() + data_bytes
-        if data_end > size:
+        extension = extension_at(file, start)
+        if extension.data.stop > size:
             raise LyaError(TRUNCATED)
-        header_start = data_end + padding(data_bytes)
-        file.seek(header_start)
+        yield extension
+        start = file.seek(extension.span.stop)
         if file.read(1) != b"X":  # every further header starts with XTENSION
             return
+
+
+def extension_at(file: IO[bytes], start: int) -> Extension:
+    """The extension whose header starts at that byte."""
+    file.seek(start)
+    text = _header(file)
+    size = _data_bytes(text)
+    data = range(file.tell(), file.tell() + size)
+    return Extension(file, Header(text), range(start, data.stop + padding(size)), data)
 
 
 def padding(size: int) -> int:
@@ -41,7 +52,7 @@ def padding(size: int) -> int:
     return -size % BLOCK
 
 
-def _header(file: BinaryIO) -> bytes:
+def _header(file: IO[bytes]) -> bytes:
     """The header that starts here, up to its END card."""
     blocks = [file.read(BLOCK)]
     limit = MAX_OWN_HEADER_BYTES if b"LYAKIND =" in blocks[0] else MAX_HEADER_BYTES

@@ -8,12 +8,14 @@ import numpy as np
 from astropy.io import fits
 
 from .constants import Array
-from .fits_structure import CARD, padding
+from .fits_header import CARD
+from .fits_structure import padding
 
 
 def binary_table(columns: Mapping[str, Array], keywords: Mapping[str, Any]) -> bytes:
-    """The bytes of one extension: a table of doubles, with these `keywords` in its header."""
-    rows = np.column_stack(list(columns.values())).astype(">f8")
+    """The bytes of one extension: a table of floats, with these `keywords` in its header."""
+    stored = [np.ascontiguousarray(one, ">f4" if one.dtype == np.float32 else ">f8") for one in columns.values()]
+    rows = np.hstack([values.reshape(len(values), -1).view("u1") for values in stored])
     layout = {
         "XTENSION": "BINTABLE",
         "BITPIX": 8,
@@ -26,7 +28,7 @@ def binary_table(columns: Mapping[str, Array], keywords: Mapping[str, Any]) -> b
     }
     for number, (name, values) in enumerate(columns.items(), 1):
         layout[f"TTYPE{number}"] = name
-        layout[f"TFORM{number}"] = f"{values[0].size}D"
+        layout[f"TFORM{number}"] = f"{values[0].size}{'E' if values.dtype == np.float32 else 'D'}"
     header = "".join(_card(key, value) for key, value in {**layout, **keywords}.items()) + "END"
     return header.encode() + b" " * padding(len(header)) + rows.tobytes() + bytes(padding(rows.nbytes))
 

@@ -4,11 +4,12 @@ import filecmp
 import shutil
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from .records import locked
+from .scratch import temporary_folder
 
 FORMER = "former"  # the folder, beside a file, of what it held before
 
@@ -30,10 +31,10 @@ class Written(NamedTuple):
 
 def write_keeping_former(path: Path, write: Callable[[Path], object]) -> Written:
     """Let `write` make a file. If `path` held something else, that goes into the folder of former files."""
-    with locked(path.parent):
-        scratch = TemporaryDirectory(prefix=".new-", dir=path.parent)
-    with scratch:
-        new = Path(scratch.name) / path.name  # some writers read a meaning into the name
+    with ExitStack() as cleanup:
+        with locked(path.parent):
+            scratch = cleanup.enter_context(temporary_folder(path.parent))
+        new = scratch / path.name  # some writers read a meaning into the name
         write(new)
         with locked(path.parent):
             filecmp.clear_cache()  # it goes by sizes and dates

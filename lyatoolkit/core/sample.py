@@ -13,8 +13,10 @@ import numpy as np
 from . import arguments
 from .constants import Array, Id
 from .display import Summarised, blinding_note, progress, simulated_label
+from .drops import Drops
 from .errors import Dropped, LyaError, NoSuchPosition, Unusable
 from .foreign import as_spectra
+from .loader import Load, Loader
 from .parallel import Client, spread
 from .provenance import provenance, tag
 from .spectrum import Spectrum
@@ -31,7 +33,6 @@ class _Identified(Protocol):
 
 T = TypeVar("T", bound=_Identified)
 U = TypeVar("U")
-Loader = Callable[[Sequence[int]], list[U]]
 
 
 class Sample(Summarised, Generic[T]):
@@ -76,7 +77,7 @@ class Sample(Summarised, Generic[T]):
     def __init__(
         self,
         ids: Sequence[Id],
-        load: Loader[T],
+        load: Load[T],
         settings: Mapping[str, Any] | None = None,
         *,
         breaks: Sequence[int] | None = None,
@@ -86,13 +87,17 @@ class Sample(Summarised, Generic[T]):
     ) -> None:
         self.ids = ids
         self.settings = provenance() | dict(settings or {})
-        self.dropped = list(dropped)
+        self.dropped = dropped if isinstance(dropped, Drops) else list(dropped)
         self.notes = list(notes)
-        self.portable = portable
         self.origins: Sequence[int] = range(len(ids))
         self._observations: Mapping[str, Id] = {}  # SDSS's plate-MJD-fibre, by which people look for a spectrum
-        self._load = load
+        self._load = Loader.of(load, portable)
         self.breaks = range(0, len(ids), BATCH_SIZE) if breaks is None else breaks
+
+    @property
+    def portable(self) -> bool:
+        """Whether other processes can read or make its batches themselves."""
+        return self._load.read is not list
 
     @property
     def simulated(self) -> bool:
@@ -215,13 +220,11 @@ class Sample(Summarised, Generic[T]):
         """
 
         def task(positions: range) -> tuple[Any, list[Any]]:
-            batch = positions if self.portable else self._load(positions)
             extras = [] if beside is None else [beside(pick(self.ids, positions))]
-            return batch, extras
+            return self._load.look_up(positions), extras
 
         batches = self._batches()
-        run = partial(_run_task, step, self._load if self.portable else None)
-        return spread(run, map(task, batches), len(batches), label, client)
+        return spread(partial(_run_task, step, self._load.read), map(task, batches), len(batches), label, client)
 
     def rebatched(self, breaks: Sequence[int]) -> Self:
         """Cut the same sample into other batches.
@@ -270,7 +273,7 @@ class Sample(Summarised, Generic[T]):
         callable
             Takes positions, and returns the changed members.
         """
-        return partial(_load_changed, change, self._load)
+        return self._load.changed(change)
 
     def spooled(self, client: Client = None) -> Self:
         """Make the sample once and keep it in scratch space, for a step that passes over it again and again.
@@ -287,13 +290,18 @@ class Sample(Summarised, Generic[T]):
         """
         spool: Spool[list[T]] = Spool(self.map(list, "Making the sample", client))
         kept = copy(self)
-        kept._load = partial(unspool, spool, self.breaks)
-        kept.portable = False
+        kept._load = Loader(partial(unspool, spool, self.breaks))
         return kept
 
     def summary(self) -> list[str]:
         title = f"{len(self):,} {self.noun}{simulated_label(self.simulated)}"
         return [title, *self.notes, *blinding_note(self.blinding)]
+
+    def _resolved_up_to(self, rest_wave: float) -> Self:
+        """The same sample for a step that needs no resolution beyond that wavelength. It is most of a DESI file."""
+        lean = copy(self)
+        lean._load = self._load.resolved_up_to(rest_wave)
+        return lean
 
     def _batches(self) -> list[range]:
         return [range(start, stop) for start, stop in pairwise([*self.breaks, len(self)])]
@@ -303,7 +311,7 @@ class Sample(Summarised, Generic[T]):
         vars(part).pop("_positions", None)
         part.ids = pick(self.ids, positions)
         part.origins = pick(self.origins, positions)
-        part._load = partial(_load_part, self._load, positions)
+        part._load = self._load.part(positions)
         part.breaks = range(0, len(positions), BATCH_SIZE)
         description = f"{len(part):,} of those {len(self):,} {self.noun} {tag(np.asarray(positions))}"
         part.settings = self.settings | {"inputs": [*self.settings["inputs"], description]}
@@ -394,16 +402,7 @@ def sort_out(step: Callable[[T], U], members: Iterable[T]) -> tuple[list[U], lis
     return kept, dropped
 
 
-def _run_task(step: Callable[..., U], load: Loader[Any] | None, task: tuple[Any, list[Any]]) -> U:
-    """In a worker: `step` on a batch, which comes as positions if the worker has a `load`, and else as members."""
-    batch, extras = task
-    members = batch if load is None else load(batch)
-    return step(members, *extras)
-
-
-def _load_changed(change: Callable[[T], U], load: Loader[T], positions: Sequence[int]) -> list[U]:
-    return [change(member) for member in load(positions)]
-
-
-def _load_part(load_whole: Loader[T], chosen: Sequence[int], positions: Sequence[int]) -> list[T]:
-    return load_whole(pick(chosen, positions))
+def _run_task(step: Callable[..., U], read: Callable[[Any], list[Any]], task: tuple[Any, list[Any]]) -> U:
+    """In a worker: `step` on the members of its share."""
+    share, extras = task
+    return step(read(share), *extras)

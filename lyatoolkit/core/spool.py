@@ -5,20 +5,27 @@ import pickle
 import tempfile
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
 from threading import Lock
 from typing import IO, Any, Generic, TypeVar
 from weakref import finalize
 
-from .errors import LyaError
+import numpy as np
+
+from .scratch import using_scratch_space
 
 T = TypeVar("T")
 IN_MEMORY_BYTES = 16 * 2**20
+WORTH_COMPRESSING = 2000  # bytes of an array
 
 
 class Spool(Generic[T]):
-    """A list in a nameless temporary file, which goes with the object or the process."""
+    """A list in a nameless temporary file, which goes with the object or the process.
+
+    Once it has outgrown its place in memory, its arrays are compressed, without loss.
+    """
 
     def __init__(self, items: Iterable[T] = ()) -> None:
         self._file = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
@@ -31,9 +38,10 @@ class Spool(Generic[T]):
     def append(self, item: T) -> None:
         """Put an item at the end."""
         with self._lock, using_scratch_space():
-            self._starts.append(self._file.seek(0, os.SEEK_END))
-            pickle.dump(item, self._file, protocol=5)
+            start = self._file.seek(0, os.SEEK_END)
+            pickle.dump(packed(item, compress=start > IN_MEMORY_BYTES), self._file, protocol=5)
             self._file.flush()  # so that a full disk shows here, not at some later read
+            self._starts.append(start)
 
     def __len__(self) -> int:
         return len(self._starts)
@@ -41,7 +49,8 @@ class Spool(Generic[T]):
     def __getitem__(self, position: int) -> T:
         with self._lock:
             self._file.seek(self._starts[position])
-            return pickle.load(self._file)
+            outline, arrays = pickle.load(self._file)
+        return pickle.loads(outline, buffers=map(uncompressed, arrays))
 
     def __iter__(self) -> Iterator[T]:
         return (self[position] for position in range(len(self)))
@@ -51,29 +60,54 @@ class Spool(Generic[T]):
         return Spool, (), None, iter(self)
 
 
+def packed(item: Any, compress: bool) -> tuple[bytes, list[bytes]]:
+    """An item's pickle, and apart from that any arrays that were compressed."""
+    arrays = []
+
+    def stays_inside(buffer: pickle.PickleBuffer) -> bool:
+        if not compress or buffer.raw().nbytes < WORTH_COMPRESSING:
+            return True
+        # The codec sorts the bytes by their place in each number, so it must know the numbers' size.
+        arrays.append(_codec().encode(np.frombuffer(buffer.raw(), f"V{memoryview(buffer).itemsize}")))
+        return False
+
+    return pickle.dumps(item, protocol=5, buffer_callback=stays_inside), arrays
+
+
+def uncompressed(array: bytes) -> bytearray:
+    """The bytes of one of the arrays that `packed` compressed."""
+    return bytearray(_codec().decode(array))
+
+
 def unspool(spool: Spool[list[T]], breaks: Sequence[int], positions: Sequence[int]) -> list[T]:
-    """The members at `positions` of a spool of batches, which start at `breaks`. No batch is read twice."""
+    """The members at `positions` of a spool of batches, which start at `breaks`."""
+
+    def members(batch: int, rows: list[int]) -> list[T]:
+        whole = spool[batch]
+        return [whole[row] for row in rows]
+
+    return batch_by_batch(members, breaks, positions)
+
+
+def batch_by_batch(
+    members: Callable[[int, list[int]], list[T]], breaks: Sequence[int], positions: Sequence[int]
+) -> list[T]:
+    """What is at `positions`, from one call of `members(batch, rows)` for each batch that has any of them."""
     wanted_from = defaultdict(list)
     for position in positions:
         wanted_from[bisect_right(breaks, position) - 1].append(position)
-    found = {}
+    found: dict[int, T] = {}
     for batch, wanted in wanted_from.items():
-        members = spool[batch]
-        for position in wanted:
-            found[position] = members[position - breaks[batch]]
+        rows = [position - breaks[batch] for position in wanted]
+        found.update(zip(wanted, members(batch, rows), strict=True))
     return [found[position] for position in positions]
 
 
-@contextmanager
-def using_scratch_space() -> Iterator[None]:
-    """Turn a full or missing temporary folder into an error that gives the remedy."""
-    try:
-        yield
-    except OSError as error:
-        raise LyaError(
-            f"The temporary folder {tempfile.tempdir or ''} cannot be written ({error.strerror or error}). "
-            "Set TMPDIR to a disk with room, and restart Python."
-        ) from error
+@cache
+def _codec() -> Any:
+    from numcodecs import Blosc
+
+    return Blosc("lz4")
 
 
 def _discard(file: IO[bytes]) -> None:

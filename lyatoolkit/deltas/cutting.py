@@ -49,16 +49,16 @@ class Cutouts(NamedTuple):
 class Cutter:
     """The options of `extract_deltas` that concern one spectrum at a time. Call it with a batch."""
 
-    mean_flux: Curve | None
-    rest_range: tuple[float, float]
-    wave_range: tuple[float, float]
-    min_forest_snr: float
-    min_red_snr: float
-    min_pixels: int
-    keep_bal: bool
     masks: Masks
+    mean_flux: Curve | None = None
+    rest_range: tuple[float, float] = (1050.0, 1180.0)
+    wave_range: tuple[float, float] = (3600.0, 7000.0)
+    min_forest_snr: float = 0.3
+    min_red_snr: float = 1.0
+    min_pixels: int = 50
+    keep_bal: bool = False
 
-    def __call__(self, spectra: Sequence[Spectrum], continua: SuppliedContinua | None) -> Cutouts:
+    def __call__(self, spectra: Sequence[Spectrum], continua: SuppliedContinua | None = None) -> Cutouts:
         kept, dropped = sort_out(partial(self._cut, continua), spectra)
         quasars = [quasar for quasar, _ in kept]
         with_forest = {quasar.id for quasar in quasars if self.rest_range[0] < LYA}
@@ -67,11 +67,11 @@ class Cutter:
             return Cutouts([], None, dropped, side_bands)
         blocks = [block for _, block in kept]
         starts = np.cumsum([0] + [block.shape[1] for block in blocks])
-        wave, rest, x, flux, ivar, shape = np.hstack(blocks)
-        return Cutouts(quasars, ForestPixels(starts, wave, rest, x, flux, ivar, shape), dropped, side_bands)
+        z = np.array([quasar.z for quasar in quasars])
+        return Cutouts(quasars, ForestPixels(starts, z, *np.hstack(blocks)), dropped, side_bands)
 
     def _cut(self, continua: SuppliedContinua | None, spectrum: Spectrum) -> tuple[Quasar, Array]:
-        """A spectrum's forest, as rows of wavelength, rest wavelength, Λ, flux, inverse variance and shape."""
+        """A spectrum's forest, as rows of wavelength, flux, inverse variance and shape."""
         z = spectrum.redshift
         # DESI keeps a BAL quasar whose troughs its catalogue lists. A predicted continuum would be misled by them.
         has_own_troughs = continua is None and self.masks.bals is None and "troughs" in spectrum.meta
@@ -95,11 +95,7 @@ class Cutter:
             masks=self.masks.used_on(spectrum),
             halves=self._masked_halves(spectrum, pixels),
         )
-        wave = spectrum.wave[pixels]
-        rest = wave / (1 + z)
-        low, high = self.rest_range
-        x = np.log(rest / low) / np.log(high / low)  # the paper's Λ, from 0 to 1 across the forest
-        return quasar, np.array([wave, rest, x, flux, ivar, shape])
+        return quasar, np.array([spectrum.wave[pixels], flux, ivar, shape])
 
     def _masked_halves(self, spectrum: Spectrum, pixels: slice) -> Array | None:
         if spectrum.halves is None:

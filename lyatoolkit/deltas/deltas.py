@@ -10,10 +10,11 @@ import numpy as np
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import LYA, Array, Curve, FilePath, Id
 from lyatoolkit.core.errors import Dropped, LyaError, nothing_left
+from lyatoolkit.core.loader import Load
 from lyatoolkit.core.merging import joint_dropped, require_separate
 from lyatoolkit.core.parallel import Client
 from lyatoolkit.core.provenance import provenance, tag
-from lyatoolkit.core.sample import Loader, Sample, first_repeat, pick, sort_out
+from lyatoolkit.core.sample import Sample, first_repeat, pick, sort_out
 from lyatoolkit.core.spool import Spool, unspool
 from lyatoolkit.io.files import Paths
 
@@ -61,7 +62,7 @@ class Deltas(Sample[Forest]):
     def __init__(
         self,
         ids: Sequence[Id],
-        load: Loader[Forest],
+        load: Load[Forest],
         settings: Mapping[str, Any],
         *,
         fit: SurveyFit | None = None,
@@ -227,7 +228,7 @@ class Deltas(Sample[Forest]):
 
     @classmethod
     def _indexed(cls, index: DeltaIndex) -> Self:
-        return cls(index.ids, index.load, index.settings, breaks=index.breaks, dropped=index.dropped, portable=True)
+        return cls(index.ids, index.loader(), index.settings, breaks=index.breaks, dropped=index.dropped)
 
 
 def read_deltas(paths: Paths) -> Deltas:
@@ -292,11 +293,10 @@ def merge_deltas(runs: Sequence[Deltas]) -> Deltas:
         joint_settings([run.settings for run in runs]),
         breaks=breaks,
         dropped=joint_dropped(run.dropped for run in runs),
-        portable=all(run.portable for run in runs),
     )
 
 
-def _load_with_settings(load: Loader[Forest], settings: Mapping[str, Any], positions: Sequence[int]) -> list[Forest]:
+def _load_with_settings(load: Load[Forest], settings: Mapping[str, Any], positions: Sequence[int]) -> list[Forest]:
     return [replace(forest, settings=settings) for forest in load(positions)]
 
 
@@ -304,7 +304,7 @@ def _unchanged(forest: Forest) -> Forest:
     return forest
 
 
-def _load_from_runs(loaders: Sequence[Loader[Forest]], starts: Sequence[int], positions: Sequence[int]) -> list[Forest]:
+def _load_from_runs(loaders: Sequence[Load[Forest]], starts: Sequence[int], positions: Sequence[int]) -> list[Forest]:
     wanted = np.asarray(positions)
     run_of = np.searchsorted(starts, wanted, side="right") - 1
     found: dict[int, Forest] = {}

@@ -1,7 +1,8 @@
 """From spectra to deltas (Karaçaylı et al., eq. 3.1)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -11,16 +12,15 @@ from lyatoolkit.core.constants import LYA, Array, Curve, Id, Settings
 from lyatoolkit.core.errors import Dropped, LyaError, nothing_left
 from lyatoolkit.core.parallel import Client
 from lyatoolkit.core.provenance import provenance
-from lyatoolkit.core.resample import ratio
 from lyatoolkit.core.sample import Spectra, as_sample
-from lyatoolkit.core.spool import Spool, unspool
+from lyatoolkit.core.spool import Spool
 
-from .cutting import Cutter, Quasar
+from .cutting import Cutouts, Cutter, Quasar
 from .deltas import Deltas
-from .forest import Forest
+from .dividing import Divided
 from .masks import Masks, as_masks
 from .mean_flux import GIVEN_MEAN_FLUX, as_mean_flux
-from .noise import RECORD, NoiseCalibration
+from .noise import RECORD
 from .noise_fit import fit_noise, stretches_of
 from .survey_fit import ForestPixels, SurveyFit, Unknown, fit_survey
 
@@ -36,11 +36,11 @@ def extract_deltas(
     masks: Masks | str | None = None,
     mean_flux: Curve | float | None = None,
     constant_weights: bool = False,
-    rest_range: tuple[float, float] = (1050.0, 1180.0),
-    wave_range: tuple[float, float] = (3600.0, 7000.0),
-    min_forest_snr: float = 0.3,
-    min_red_snr: float = 1.0,
-    min_pixels: int = 50,
+    rest_range: tuple[float, float] = Cutter.rest_range,
+    wave_range: tuple[float, float] = Cutter.wave_range,
+    min_forest_snr: float = Cutter.min_forest_snr,
+    min_red_snr: float = Cutter.min_red_snr,
+    min_pixels: int = Cutter.min_pixels,
     keep_bal: bool = False,
     client: Client = None,
 ) -> Deltas:
@@ -107,6 +107,19 @@ def extract_deltas(
         masks=as_masks(masks),
     )
 
+    lean = sample._resolved_up_to(cutter.rest_range[1])
+    batches = lean.map(cutter, "Cutting out forests", client, beside=partial(continua_for, continua))
+    return deltas_from(batches, cutter, sample.settings, continua, constant_weights)
+
+
+def deltas_from(
+    batches: Iterable[Cutouts],
+    cutter: Cutter,
+    labels: Settings,
+    continua: SuppliedContinua | None = None,
+    constant_weights: bool = False,
+) -> Deltas:
+    """The deltas of all that the `cutter` has cut out of spectra with these `labels`."""
     # The fit passes over the pixels many times, so they wait in scratch space.
     pixels: Spool[ForestPixels] = Spool()
     quasars: Spool[list[Quasar]] = Spool()
@@ -114,27 +127,40 @@ def extract_deltas(
     are_true: list[bool] = []
     masks_used: list[str] = []
     side_bands: list[Array] = []
-    for batch in sample.map(cutter, "Cutting out forests", client, beside=partial(continua_for, continua)):
+    ids: list[list[Id]] = []
+    for batch in batches:
         dropped += batch.dropped
         side_bands.append(batch.side_bands)
         if batch.pixels is not None:
             pixels.append(batch.pixels)
             quasars.append(batch.quasars)
+            ids.append([quasar.id for quasar in batch.quasars])
         for quasar in batch.quasars:
             are_true.append(quasar.has_true_continuum)
             masks_used += quasar.masks
     if not are_true:
         raise nothing_left("forest passed the cuts", dropped)
 
-    kind, unknown = _what_to_fit(continua is not None, are_true, mean_flux is not None)
+    kind, unknown = _what_to_fit(continua is not None, are_true, cutter.mean_flux is not None)
     start = SurveyFit.start(unknown, cutter.rest_range, cutter.wave_range, constant_weights)
     fit = fit_survey(pixels, len(are_true), start)
 
     model = {"model": "continua fitted over the sample"} if continua is None else continua_settings(continua)
-    settings = provenance(sample.settings, model, masks=cutter.masks.report(masks_used))
+    settings = provenance(labels, model, masks=cutter.masks.report(masks_used))
     settings |= {"continuum": kind, "with_dlas": masks_used.count("DLAs")} | _options(cutter, fit)
-    settings[RECORD] = _noise(pixels, fit, side_bands, settings)._as_record()
-    return _deltas(pixels, quasars, fit, settings, dropped)
+    divided, stretches = Divided(pixels, quasars, fit, settings), []
+    for batch_pixels, batch_ids in zip(pixels, ids, strict=True):
+        _, (delta, ivar, _) = fit.apply(batch_pixels)
+        stretches.append(stretches_of(batch_pixels.starts, batch_pixels.wave, delta, ivar))
+        is_positive = np.maximum.reduceat(ivar, batch_pixels.starts[:-1]) > 0
+        dropped += [Dropped(id, "the fitted continuum is not positive") for id in compress(batch_ids, ~is_positive)]
+        divided.take_in(batch_ids, is_positive)
+    if not divided.ids:
+        raise nothing_left("forest has a positive continuum", dropped)
+    # The whole sample's calibration, which every part of it then shares.
+    in_forests, in_side_bands = ([], stretches) if settings["side_band"] else (stretches, side_bands)
+    settings[RECORD] = fit_noise(in_forests, in_side_bands, settings["simulated"])._as_record()
+    return Deltas(divided.ids, divided, settings, fit=fit, breaks=divided.breaks, dropped=dropped)
 
 
 def _wavelength_range(given: object, name: str) -> tuple[float, float]:
@@ -170,71 +196,3 @@ def _options(cutter: Cutter, fit: SurveyFit) -> Settings:
         "constant_weights": fit.constant_weights,
         "notes": notes,
     }
-
-
-def _noise(
-    pixels: Spool[ForestPixels], fit: SurveyFit, side_bands: list[Array], settings: Settings
-) -> NoiseCalibration:
-    """The calibration of the whole sample, which every part of it then shares."""
-    own = [stretches_of(batch.starts, batch.wave, *fit.apply(batch)[1][:2]) for batch in pixels]
-    if settings["side_band"]:
-        return fit_noise([], own, settings["simulated"])
-    return fit_noise(own, side_bands, settings["simulated"])
-
-
-def _deltas(
-    pixels: Spool[ForestPixels],
-    quasars: Spool[list[Quasar]],
-    fit: SurveyFit,
-    settings: Settings,
-    dropped: list[Dropped],
-) -> Deltas:
-    """Divide every batch by its expected flux, and keep the forests in scratch space."""
-    forests: Spool[list[Forest]] = Spool()
-    ids: list[Id] = []
-    breaks = []
-    for batch_pixels, batch_quasars in zip(pixels, quasars, strict=True):
-        kept = []
-        for forest in _forests(batch_pixels, batch_quasars, fit, settings):
-            if forest.ivar.any():
-                kept.append(forest)
-            else:
-                dropped.append(Dropped(forest.id, "the fitted continuum is not positive"))
-        if kept:
-            forests.append(kept)
-            breaks.append(len(ids))
-            ids += [forest.id for forest in kept]
-    if not ids:
-        raise nothing_left("forest has a positive continuum", dropped)
-    return Deltas(ids, partial(unspool, forests, breaks), settings, fit=fit, breaks=breaks, dropped=dropped)
-
-
-def _forests(pixels: ForestPixels, quasars: Sequence[Quasar], fit: SurveyFit, settings: Settings) -> list[Forest]:
-    expected_flux, (delta, ivar, weight) = fit.apply(pixels)
-    forests = []
-    for number, quasar in enumerate(quasars):
-        own = slice(pixels.starts[number], pixels.starts[number + 1])
-        forest = Forest(
-            id=quasar.id,
-            z=quasar.z,
-            wave=pixels.wave[own],
-            delta=delta[own],
-            ivar=ivar[own],
-            weight=weight[own],
-            continuum=expected_flux[own],
-            resolution=quasar.resolution,
-            ra=quasar.ra,
-            dec=quasar.dec,
-            spectrograph=quasar.spectrograph,
-            settings=settings,
-            halves=None
-            if quasar.halves is None
-            else _as_fluctuations(quasar.halves, expected_flux[own], ivar[own] > 0),
-        )
-        forests.append(forest)
-    return forests
-
-
-def _as_fluctuations(halves: Array, expected_flux: Array, good: Array) -> Array:
-    flux, ivar = halves[:, 0], halves[:, 1]
-    return good * np.stack([ratio(flux, expected_flux) - 1, ivar * expected_flux**2], axis=1)

@@ -6,12 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from astropy.io import fits
 
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import Array, Id
 from lyatoolkit.core.errors import LyaError
-from lyatoolkit.core.fitsfile import column_units, columns
+from lyatoolkit.core.fits_extension import Extension, by_name
 from lyatoolkit.core.resolution import GaussianResolution, Resolution, ResolutionMatrix
 from lyatoolkit.io.readers.sdss import spectrograph_of
 
@@ -19,19 +18,22 @@ from .forest import Forest
 
 ID_KEYS = ("LOS_ID", "TARGETID", "THING_ID")
 DELTA_NAMES = {"DELTA", "DELTA_BLIND"}
+NO_DELTAS = "not a delta file: it has no DELTA column or image"
 HALVES = ("DELTA_A", "IVAR_A", "DELTA_B", "IVAR_B")  # our own columns
 
 
-def has_image_layout(hdus: fits.HDUList) -> bool:
+def has_image_layout(hdus: Sequence[Extension]) -> bool:
     """Whether a file holds its forests as the rows of images."""
     names = {hdu.name for hdu in hdus}
     return "METADATA" in names and bool(names & DELTA_NAMES)
 
 
-def from_images(hdus: fits.HDUList, settings: Mapping[str, Any], rows: Sequence[int] | None = None) -> Iterator[Forest]:
+def from_images(
+    hdus: Sequence[Extension], settings: Mapping[str, Any], rows: Sequence[int] | None = None
+) -> Iterator[Forest]:
     """The forests in those `rows` of a file's images, or in all."""
-    metadata = columns(hdus["METADATA"])
-    images = {hdu.name: hdu.data for hdu in hdus if hdu.is_image and hdu.size}
+    metadata = by_name(hdus)["METADATA"].columns()
+    images = {hdu.name: hdu.image() for hdu in hdus if hdu.is_image and hdu.data}
     for row in range(len(metadata["Z"])) if rows is None else rows:
         # The wavelengths are one row that all forests share, and δ is NaN outside each forest's own stretch of it.
         data = {name: image if image.ndim == 1 else image[row] for name, image in images.items()}
@@ -41,18 +43,17 @@ def from_images(hdus: fits.HDUList, settings: Mapping[str, Any], rows: Sequence[
         yield _forest({name: values[stretch] for name, values in data.items()}, facts, "", settings)
 
 
-def from_tables(hdus: fits.HDUList, settings: Mapping[str, Any]) -> Iterator[Forest]:
-    """The forest in each extension of a file."""
-    if len(hdus) < 2 or hdus[1].is_image or not column_units(hdus[1]).keys() & DELTA_NAMES:
-        raise LyaError("not a delta file: it has no DELTA column or image")
-    for hdu in hdus[1:]:
-        data = columns(hdu)
-        # Outside its P1D mode, which adds DIFF, picca writes the flux's IVAR, with a unit, instead of δ's.
-        if column_units(hdu).get("IVAR") and "CONT" in data and "DIFF" not in data:
-            data["IVAR"] = data["IVAR"] * data["CONT"] ** 2
-        # qsonic writes each arm and exposure of a quasar as a forest of its own, named `id-arm`.
-        arm = hdu.name.removeprefix("-").partition("-")[2]
-        yield _forest(data, hdu.header, arm, settings)
+def from_table(hdu: Extension, settings: Mapping[str, Any]) -> Forest:
+    """The forest in one extension of a file."""
+    if hdu.is_image or not hdu.units().keys() & DELTA_NAMES:
+        raise LyaError(NO_DELTAS)
+    data = hdu.columns()
+    # Outside its P1D mode, which adds DIFF, picca writes the flux's IVAR, with a unit, instead of δ's.
+    if hdu.units().get("IVAR") and "CONT" in data and "DIFF" not in data:
+        data["IVAR"] = data["IVAR"] * data["CONT"] ** 2
+    # qsonic writes each arm and exposure of a quasar as a forest of its own, named `id-arm`.
+    arm = hdu.name.removeprefix("-").partition("-")[2]
+    return _forest(data, hdu.header, arm, settings)
 
 
 def _forest(data: Mapping[str, Array], facts: Mapping[str, Any], arm: str, settings: Mapping[str, Any]) -> Forest:

@@ -1,36 +1,42 @@
 """An index of the forests in delta files, by which they are read again when they are needed."""
 
+import json
 import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple, Self
-
-from astropy.io import fits
+from typing import NamedTuple, Self
 
 from lyatoolkit.core.constants import LYA, Id, Settings
-from lyatoolkit.core.display import progress
-from lyatoolkit.core.errors import Dropped, nothing_left
-from lyatoolkit.core.file_access import CHANGED, FileError, FileStamp
-from lyatoolkit.core.fitsfile import FITS_SUFFIXES, open_extensions, open_fits
+from lyatoolkit.core.errors import Dropped, LyaError, nothing_left
+from lyatoolkit.core.file_access import CHANGED, FileError, FileStamp, blaming, open_unpacked
+from lyatoolkit.core.fits_extension import Extension
+from lyatoolkit.core.fits_structure import extension_at, extensions_in
+from lyatoolkit.core.fitsfile import FITS_SUFFIXES, open_bytes
+from lyatoolkit.core.loader import Loader
+from lyatoolkit.core.parallel import spread
 from lyatoolkit.core.provenance import joint_blinding, tag
+from lyatoolkit.core.sample import pick
 from lyatoolkit.core.storage import header_settings
 from lyatoolkit.io.files import Paths, list_files
 
 from .forest import Forest
 from .labels import joint_settings
-from .layouts import from_images, from_tables, has_image_layout
+from .layouts import NO_DELTAS, from_images, from_table, has_image_layout
 
+MOST_IMAGES = 20  # in a file of the image layout
 BATCH_SIZE = 256  # larger than other samples', since opening a file costs more than reading a forest
 
 
 class _Entry(NamedTuple):
-    """One forest of a file. `place` is its row in the images, or the bytes of its table."""
+    """One forest of a file. `place` is its row in the images, or the byte at which its table starts."""
 
     id: Id
     arm: str
-    place: int | range
+    place: int
     checksum: int
     has_data: bool
     side_band: bool
@@ -40,17 +46,18 @@ class _Entry(NamedTuple):
 class _File:
     stamp: FileStamp
     settings: Settings
+    has_images: bool
 
     def read(self, entries: Sequence[_Entry]) -> list[Forest]:
         """Those forests, provided that they are still what they were."""
         self.stamp.require_unchanged()
-        places: list[Any] = [entry.place for entry in entries]
-        if isinstance(places[0], range):
-            with open_extensions(self.stamp.path, places) as hdus:
-                forests = list(from_tables(hdus, self.settings))
+        path, places = self.stamp.path, [entry.place for entry in entries]
+        if self.has_images:
+            with open_bytes(path) as file:
+                forests = list(from_images(list(extensions_in(file)), self.settings, places))
         else:
-            with open_fits(self.stamp.path) as hdus:
-                forests = list(from_images(hdus, self.settings, places))
+            with blaming(path), open_unpacked(path) as stream:
+                forests = [from_table(extension_at(stream, place), self.settings) for place in places]
         # A copy can keep a file's size and date.
         for forest, entry in zip(forests, entries, strict=True):
             if (forest.id, _checksum(forest)) != (entry.id, entry.checksum):
@@ -73,11 +80,10 @@ class DeltaIndex:
         """Check every file. A forest that is in two of them counts once."""
         index = cls()
         files, seen = [], set()
-        for path in progress(list_files(paths, FITS_SUFFIXES), "Checking files"):
-            try:
-                file, entries, dropped_before = _survey_file(path)
-            except FileError as error:
-                index.dropped.append(Dropped(str(path), error.cause))
+        all_paths = list_files(paths, FITS_SUFFIXES)
+        for file, entries, dropped_before in spread(_survey_file, all_paths, len(all_paths), "Checking files"):
+            if file is None:
+                index.dropped += dropped_before
                 continue
             files.append(file)
             index.dropped += dropped_before
@@ -97,50 +103,58 @@ class DeltaIndex:
         index.settings = joint_settings([file.settings for file in files])
         return index
 
-    def load(self, positions: Sequence[int]) -> list[Forest]:
-        """The forests at those positions. Each file is opened once, and read from its start towards its end."""
-        wanted_from = defaultdict(list)
-        for position in sorted(positions):
-            file, _ = self._entries[position]
-            wanted_from[file].append(position)
-        found: dict[int, Forest] = {}
-        for file, wanted in wanted_from.items():
-            entries = [self._entries[position][1] for position in wanted]
-            found.update(zip(wanted, file.read(entries), strict=True))
-        return [found[position] for position in positions]
+    def loader(self) -> Loader[Forest]:
+        """What reads the forests at any positions."""
+        return Loader(partial(pick, self._entries), _read_forests)
 
 
-def _survey_file(path: Path) -> tuple[_File, list[_Entry], list[Dropped]]:
-    """A file's labels and forests, and the drops that were saved with them."""
-    stamp = FileStamp.of(path)
-    with open_fits(path) as hdus:
-        entries = _entries_of(hdus)
-        settings = header_settings(hdus[0].header) if "LYAKIND" in hdus[0].header else {}
-        dropped = [Dropped(id, reason) for id, reason in settings.pop("dropped", [])]
-        blinding = joint_blinding(hdu.header.get("BLINDING") for hdu in hdus)
+def _read_forests(wanted: Sequence[tuple[_File, _Entry]]) -> list[Forest]:
+    """Each file is opened once, and read from its start towards its end."""
+    wanted_from = defaultdict(list)
+    for file, entry in sorted(wanted, key=lambda pair: pair[1].place):
+        wanted_from[file].append(entry)
+    found = {file: dict(zip(entries, file.read(entries), strict=True)) for file, entries in wanted_from.items()}
+    return [found[file][entry] for file, entry in wanted]
 
+
+def _survey_file(path: Path) -> tuple[_File | None, list[_Entry], list[Dropped]]:
+    """A file's labels and forests, and the drops that were saved with them. An unreadable one is itself the drop."""
+    try:
+        stamp = FileStamp.of(path)
+        with open_bytes(path) as file:
+            return _contents(stamp, extensions_in(file))
+    except FileError as error:
+        return None, [], [Dropped(str(path), error.cause)]
+
+
+def _contents(stamp: FileStamp, extensions: Iterator[Extension]) -> tuple[_File, list[_Entry], list[Dropped]]:
+    first = list(islice(extensions, MOST_IMAGES))
+    primary, has_images = first[0], has_image_layout(first)
+    if len(first) < 2:
+        raise LyaError(NO_DELTAS)
+    entries = [_entry(forest, row) for row, forest in enumerate(from_images(first, {}))] if has_images else []
+    labels = {primary.header.get("BLINDING")}
+    for extension in chain(first[1:], extensions):  # one at a time, since a survey has half a million
+        labels.add(extension.header.get("BLINDING"))
+        if not has_images:
+            entries.append(_entry(from_table(extension, {}), extension.span.start))
+
+    settings = header_settings(primary.header) if "LYAKIND" in primary.header else {}
+    listed = settings.pop("dropped", [])  # where version 0.1.0 kept them
+    if settings and primary.data:
+        listed = json.loads(primary.image().tobytes())
     if "rest_range" in settings:
         side_band = settings["rest_range"][0] > LYA
     else:
         side_band = 2 * sum(entry.side_band for entry in entries) > len(entries)
-    this_file = f"deltas in {path} {tag([entry.checksum for entry in entries])}"
-    settings |= {"blinding": blinding, "side_band": side_band, "inputs": [*settings.get("inputs", []), this_file]}
-    return _File(stamp, settings), entries, dropped
+    this_file = f"deltas in {stamp.path} {tag([entry.checksum for entry in entries])}"
+    inputs = [*settings.get("inputs", []), this_file]
+    settings |= {"blinding": joint_blinding(labels), "side_band": side_band, "inputs": inputs}
+    return _File(stamp, settings, has_images), entries, [Dropped(id, reason) for id, reason in listed]
 
 
-def _entries_of(hdus: fits.HDUList) -> list[_Entry]:
-    if has_image_layout(hdus):
-        return [_entry(forest, row) for row, forest in enumerate(from_images(hdus, {}))]
-    return [_entry(forest, _bytes_of(hdus[number])) for number, forest in enumerate(from_tables(hdus, {}), 1)]
-
-
-def _entry(forest: Forest, place: int | range) -> _Entry:
+def _entry(forest: Forest, place: int) -> _Entry:
     return _Entry(forest.id, forest.arm, place, _checksum(forest), bool(forest.ivar.any()), forest.side_band)
-
-
-def _bytes_of(hdu: Any) -> range:
-    location = hdu.fileinfo()
-    return range(location["hdrLoc"], location["datLoc"] + location["datSpan"])
 
 
 def _checksum(forest: Forest) -> int:

@@ -5,7 +5,7 @@ range. A fit finds the mean continuum and each (a, b). With continua supplied as
 to find. Either way it finds η and σ²_LSS in var(δ) = η × the pipeline's variance + σ²_LSS, which weights the pixels.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, Self
@@ -36,12 +36,24 @@ class ForestPixels:
     """The pixels of a batch of forests, end to end. Forest i is `starts[i]:starts[i + 1]` of each other array."""
 
     starts: Array
+    z: Array  # of each forest's quasar
     wave: Array  # observed Å
-    rest: Array  # Å in the quasar's frame
-    x: Array  # Λ
     flux: Array
     ivar: Array
     shape: Array  # the part of the expected flux that is known beforehand
+
+    @cached_property
+    def rest(self) -> Array:
+        """The wavelengths in Å in each quasar's frame."""
+        return self.wave / np.repeat(1 + self.z, np.diff(self.starts))
+
+    def only(self, forests: Sequence[int]) -> "ForestPixels":
+        """Those of some of the forests."""
+        if list(forests) == list(range(len(self.z))):
+            return self
+        own = np.concatenate([np.arange(*self.starts[forest : forest + 2]) for forest in forests])
+        starts = np.append(0, np.cumsum(np.diff(self.starts)[forests]))
+        return ForestPixels(starts, self.z[forests], self.wave[own], self.flux[own], self.ivar[own], self.shape[own])
 
 
 class Grids(NamedTuple):
@@ -131,7 +143,9 @@ class SurveyFit:
             var_lss = np.zeros_like(var_lss)
         else:
             ivar = pixels.ivar / eta
-        return fit_lines(pixels.starts, pixels.x, pixels.flux, template, ivar, var_lss)
+        low, high = self.rest_range
+        x = np.log(pixels.rest / low) / np.log(high / low)  # Λ
+        return fit_lines(pixels.starts, x, pixels.flux, template, ivar, var_lss)
 
 
 def fit_survey(batches: Iterable[ForestPixels], count: int, fit: SurveyFit) -> SurveyFit:

@@ -1,8 +1,7 @@
 """Writing deltas in picca's table layout: for ourselves, for picca, and for lyspeq."""
 
-import gzip
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -11,13 +10,14 @@ import numpy as np
 from astropy.io import fits
 
 from lyatoolkit.core.constants import LYA, Array, FilePath, Settings
-from lyatoolkit.core.errors import LyaError, Unusable
-from lyatoolkit.core.file_access import is_gzip
+from lyatoolkit.core.errors import Dropped, LyaError, Unusable
+from lyatoolkit.core.fits_structure import padding
 from lyatoolkit.core.fits_writing import binary_table
 from lyatoolkit.core.grids import RegularGrid, pixel_velocity, regular_grid
 from lyatoolkit.core.resolution import GaussianResolution, ResolutionMatrix
 from lyatoolkit.core.sample import Sample
-from lyatoolkit.core.storage import replacing, result_header
+from lyatoolkit.core.scratch import clear_abandoned, temporary_folder
+from lyatoolkit.core.storage import replacing, result_header, writing
 
 from .forest import Forest
 from .layouts import HALVES
@@ -28,13 +28,26 @@ OURSELVES = "lyatoolkit"
 
 def write_deltas(deltas: Sample[Forest], path: FilePath) -> None:
     """One file, from which every forest comes back as it was."""
-    _write_file(path, deltas.settings | {"dropped": deltas.dropped}, _tables(deltas, OURSELVES))
+    _write_file(path, deltas.settings, _tables(deltas, OURSELVES), deltas.dropped)
 
 
 def export_deltas(deltas: Sample[Forest], folder: Path, code: str) -> None:
     """A folder of files for "picca" or "lyspeq", with whatever else that `code` looks for."""
+    clear_abandoned(folder)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise LyaError(f"{folder} is not empty: give a new folder, so that no deltas are replaced or mixed in.")
+    # The deltas appear last and all at once, so that a killed export cannot be read as a smaller sample.
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with temporary_folder(folder) as hidden:
+            _export(deltas, hidden, code)
+            for part in sorted(hidden.iterdir(), key=lambda part: part.name == "Delta"):
+                part.rename(folder / part.name)
+    except OSError as error:
+        raise LyaError(f"{folder}: cannot be written ({error.strerror or error})") from error
+
+
+def _export(deltas: Sample[Forest], folder: Path, code: str) -> None:
     tables = _tables(deltas, code)
     extensions = []
     for number, start in enumerate(range(0, len(deltas), PER_FILE)):
@@ -51,16 +64,14 @@ def export_deltas(deltas: Sample[Forest], folder: Path, code: str) -> None:
             fits.HDUList([fits.PrimaryHDU(), fit_order]).writeto(temporary)
 
 
-def _write_file(path: FilePath, settings: Settings, tables: Iterable[bytes]) -> None:
-    header = fits.PrimaryHDU(header=result_header("deltas", settings)).header
-    header.set("EXTEND", True, after="NAXIS")
-    pieces = chain([header.tostring().encode()], tables)
-    with replacing(path) as temporary, temporary.open("wb") as plain:
-        if is_gzip(path):
-            with gzip.GzipFile(filename="", mode="wb", compresslevel=3, fileobj=plain) as packed:
-                packed.writelines(pieces)
-        else:
-            plain.writelines(pieces)
+def _write_file(path: FilePath, settings: Settings, tables: Iterable[bytes], dropped: Sequence[Dropped] = ()) -> None:
+    """The drops are the primary HDU's data, as JSON, since picca takes every extension for a forest."""
+    listed = json.dumps(list(dropped)).encode() if dropped else b""
+    header = fits.PrimaryHDU(np.frombuffer(listed, "u1") if listed else None, result_header("deltas", settings)).header
+    header.set("EXTEND", True, after="NAXIS1" if listed else "NAXIS")
+    with writing(path) as file:
+        file.write(header.tostring().encode() + listed + bytes(padding(len(listed))))
+        file.writelines(tables)
 
 
 def _tables(deltas: Sample[Forest], code: str) -> Iterator[bytes]:

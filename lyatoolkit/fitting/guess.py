@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from lyatoolkit.continuum.continua import PredictedContinuum
+from lyatoolkit.continuum.predicted import PredictedContinuum
 from lyatoolkit.continuum.restframe import REST_WAVE, red_side
 from lyatoolkit.core.constants import C_KMS
 from lyatoolkit.core.errors import NothingLeft, Unusable

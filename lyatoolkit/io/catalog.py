@@ -25,6 +25,7 @@ from .target import Rows, Target
 NIGHT = ("LASTNIGHT", "COADDLASTNIGHT")  # LAST_NIGHT stands for LASTNIGHT where that is absent
 KNOWN = {"SURVEY", "BLINDING", *NIGHT, *ID_COLUMNS, *SURVEY_COLUMNS, *VELOCITY_COLUMNS}
 SURVEYS = ("main", "sv3", "sv2", "sv1")  # DESI's, the best first
+UNLISTED = "not in the catalogue"
 SAME_QUASAR = 0.05  # two rows at one position are two objects if their redshifts differ by more
 
 
@@ -48,7 +49,7 @@ class Catalog:
         rows = self.matcher.by_position(keys)
         if not rows:
             is_one_of_several = not keys.get("file") and not keys.keys() & SURVEY_IDS
-            raise Unusable("not in the catalogue" + (", which needs this id as a NAME" if is_one_of_several else ""))
+            raise Unusable(UNLISTED + (", which needs this id as a NAME" if is_one_of_several else ""))
         if np.ptp(self.facts["z"][rows]) > SAME_QUASAR:
             raise Unusable("two objects of the catalogue lie at its position; give the catalogue its name or file")
         return rows[0], True
@@ -73,6 +74,13 @@ class Catalogs:
 
     each: Sequence[Catalog]
     must_list: Container[Path]  # the files whose objects are left out unless a catalogue has them
+
+    def unlisted(self, targetids: Array, path: Path) -> Array:
+        """Those of a file's many TARGETIDs that `look_up` would refuse, all at once."""
+        indexes = [catalog.matcher.indexes.get("targetid") for catalog in self.each]
+        if len(targetids) < 2 or not indexes or None in indexes or path not in self.must_list:
+            return targetids[:0]
+        return targetids[~np.any([index.has(targetids) for index in indexes if index], axis=0)]
 
     def look_up(self, target: Target, path: Path, keys_of_file: dict[str, str]) -> tuple[Target, Rows]:
         """A target of a file with what the catalogues say of it, and its rows in them."""
@@ -101,7 +109,7 @@ def read_catalog(source: FilePath | Table) -> Catalog:
             facts["ra"], facts["dec"] = positions
         for fact, key in {"name": table.first(NAME), "blinding": table.first(["BLINDING"])}.items():
             if key:
-                facts[fact] = np.array([cell or None for cell in table.texts(key)], object)
+                facts[fact] = table.converted(key, lambda cell: cell or None, object)
         return Catalog(
             matcher=Matcher.of(table),
             ranks=_ranks(table),
@@ -128,9 +136,9 @@ def _described(target: Target, catalog: Catalog, row: int, is_by_position: bool)
 def _ranks(table: KeyedTable) -> Array:
     """Each row's place in the order of preference: by survey, then the latest night, then the first row."""
     survey_ranks = {survey: rank for rank, survey in enumerate(SURVEYS)}
-    surveys = [survey_ranks.get(cell.lower(), len(SURVEYS)) for cell in table.texts("SURVEY")]
-    nights = [_night(cell) for cell in table.texts(table.first(NIGHT))]
-    best_first = np.lexsort((np.negative(nights), np.array(surveys)))  # which sorts by its last key first
+    surveys = table.converted("SURVEY", lambda cell: survey_ranks.get(cell.lower(), len(SURVEYS)), int)
+    nights = table.converted(table.first(NIGHT), _night, int)
+    best_first = np.lexsort((-nights, surveys))  # which sorts by its last key first
     return np.argsort(best_first)
 
 

@@ -10,11 +10,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 
+import numpy as np
 from astropy.io.fits import HDUList
 
+from lyatoolkit.core.constants import Array
 from lyatoolkit.core.errors import LyaError
 from lyatoolkit.core.file_access import blaming
-from lyatoolkit.core.fitsfile import FITS_SUFFIXES, is_fits, open_fits
+from lyatoolkit.core.fits_extension import Extension
+from lyatoolkit.core.fits_structure import extensions_in
+from lyatoolkit.core.fitsfile import FITS_SUFFIXES, is_fits, open_bytes, open_fits
 
 from .assemble import assemble
 from .keywords import Keywords
@@ -25,6 +29,7 @@ from .table_files import TABLE_SUFFIXES, blinding_in
 from .target import Pixels, Target
 
 SUFFIXES = (*FITS_SUFFIXES, *TABLE_SUFFIXES)
+NO_IDS = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -32,17 +37,21 @@ class SurveyFile:
     """An open file of DESI or SDSS, of which only the wanted rows are read."""
 
     reader: ModuleType
-    hdus: HDUList
+    extensions: list[Extension]
     path: Path
     exposures: bool
 
-    def targets(self) -> list[Target]:
-        """The objects in the file."""
-        return _labelled(self.reader.targets(self.hdus, self.path), self.hdus)
+    def targetids(self) -> Array:
+        """Those of a DESI file, which are far quicker to list than its `targets`."""
+        return desi.targetids(self.extensions) if self.reader is desi else NO_IDS
 
-    def pixels(self, wanted: Sequence[Target]) -> list[Pixels]:
-        """The pixels of some of those objects."""
-        return self.reader.pixels(self.hdus, self.path, wanted, self.exposures)
+    def targets(self, without: Array = NO_IDS) -> list[Target]:
+        """The objects in the file, `without` some of its `targetids`."""
+        return _labelled(self.reader.targets(self.extensions, self.path, without), self.extensions)
+
+    def pixels(self, wanted: Sequence[Target], resolved_up_to: float = np.inf) -> list[Pixels]:
+        """The pixels of some of those objects. Their resolution may be missing beyond that rest wavelength."""
+        return self.reader.pixels(self.extensions, wanted, self.exposures, resolved_up_to)
 
 
 @dataclass(frozen=True)
@@ -53,11 +62,15 @@ class OtherFile:
     hdus: HDUList | None
     keywords: Keywords
 
-    def targets(self) -> list[Target]:
+    def targetids(self) -> Array:
+        """Only DESI's files have any."""
+        return NO_IDS
+
+    def targets(self, without: Array = NO_IDS) -> list[Target]:
         """The objects in the file."""
         return _labelled([replace(one.target, rows=(row,)) for row, one in enumerate(self.held)], self.hdus)
 
-    def pixels(self, wanted: Sequence[Target]) -> list[Pixels]:
+    def pixels(self, wanted: Sequence[Target], resolved_up_to: float = np.inf) -> list[Pixels]:
         """The pixels of some of those objects."""
         return [assemble(self.held[target.rows[0]].parts, self.keywords) for target in wanted]
 
@@ -66,20 +79,19 @@ class OtherFile:
 def open_spectra(path: Path, keywords: Keywords) -> Iterator[SurveyFile | OtherFile]:
     """Open a file of any known format. An error that is raised while it is open names the file."""
     with blaming(path):
-        if is_fits(path):
-            with open_fits(path) as hdus:
-                yield _fits_file(hdus, path, keywords)
-        else:
+        if not is_fits(path):
             yield OtherFile(text.held(path, keywords), None, keywords)
-
-
-def _fits_file(hdus: HDUList, path: Path, keywords: Keywords) -> SurveyFile | OtherFile:
-    for survey in (desi, sdss):
-        if survey.recognises(hdus):
-            if keywords.given():
+            return
+        with open_bytes(path) as file:
+            extensions = list(extensions_in(file))
+            survey = next((survey for survey in (desi, sdss) if survey.recognises(extensions)), None)
+            if survey and keywords.given():
                 raise LyaError(f"is a survey's file, whose layout is fixed: leave out {', '.join(keywords.given())}")
-            return SurveyFile(survey, hdus, path, keywords.exposures)
-    return OtherFile(_reader_for(hdus, path, keywords).held(hdus, path, keywords), hdus, keywords)
+            if survey:
+                yield SurveyFile(survey, extensions, path, keywords.exposures)
+                return
+        with open_fits(path) as hdus:
+            yield OtherFile(_reader_for(hdus, path, keywords).held(hdus, path, keywords), hdus, keywords)
 
 
 def _reader_for(hdus: HDUList, path: Path, keywords: Keywords) -> ModuleType:
@@ -92,7 +104,7 @@ def _reader_for(hdus: HDUList, path: Path, keywords: Keywords) -> ModuleType:
     return fits_tables if fits_tables.recognises(hdus) or keywords.extension is not None else images
 
 
-def _labelled(targets: list[Target], hdus: HDUList | None) -> list[Target]:
+def _labelled(targets: list[Target], hdus: HDUList | list[Extension] | None) -> list[Target]:
     """The targets, each with the file's blinding label if it has one."""
     blinding = None if hdus is None else blinding_in(hdus)
     return [target.with_facts({"blinding": blinding}) for target in targets] if blinding else targets

@@ -3,21 +3,24 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from lyatoolkit.core.display import progress
-from lyatoolkit.core.errors import Dropped, Unusable
+from lyatoolkit.core.drops import Drops
+from lyatoolkit.core.errors import Unusable
 from lyatoolkit.core.file_access import CHANGED, FileError, FileStamp
+from lyatoolkit.core.parallel import spread
 from lyatoolkit.core.resample import coadd
 from lyatoolkit.core.sample import BATCH_SIZE
 from lyatoolkit.core.spectrum import Spectrum, as_redshift
 from lyatoolkit.physics.dust import map_name, reddening_of
 
 from .assemble import WEIGHT_SMOOTHING
-from .catalog import Catalogs
+from .catalog import UNLISTED, Catalogs
 from .formats import open_spectra
 from .identity import by_object
 from .keywords import Keywords
@@ -28,44 +31,50 @@ from .target import Pixels, Rows, Source, Target
 
 ALL_MASKED = "every pixel is masked or has an invalid flux or error"
 NO_EXPOSURES = "it has no two exposures, as DESI's spectra- files and SDSS's full spec- files do"
+FILES_PER_TASK = 8
 
 
-def index_files(
-    files: Sequence[Path], catalogs: Catalogs, keywords: Keywords
-) -> tuple[list[list[Source]], list[Dropped]]:
+def index_files(files: Sequence[Path], catalogs: Catalogs, keywords: Keywords) -> tuple[list[list[Source]], Drops]:
     """Check every file. This gives the sources that make up each object's spectrum, and what was left out."""
     found: list[Source] = []
-    dropped: list[Dropped] = []
-    for path in progress(files, "Checking files"):
-        try:
-            sources, left_out = _survey_file(path, catalogs, keywords)
-        except FileError as error:
-            is_own_fault = error.path == path  # and not that of a file beside it, which must then be named
-            dropped.append(Dropped(str(path), error.cause if is_own_fault else str(error)))
-            continue
+    dropped = Drops()
+    tasks = [files[start : start + FILES_PER_TASK] for start in range(0, len(files), FILES_PER_TASK)]
+    for sources, left_out in spread(partial(_survey_files, catalogs, keywords), tasks, len(tasks), "Checking files"):
         found += sources
-        dropped += left_out
+        dropped.extend(left_out)
 
     objects = []
     for sources in by_object(found):
         kept, repeats = without_repeats(sources)
         objects.append(kept)
-        dropped += repeats
+        dropped.extend(repeats)
     return objects, dropped
 
 
+def batch_starts(objects: Sequence[list[Source]]) -> list[int]:
+    """Where batches start. They end with a file where they can, so that a pass opens each file once."""
+    files = [sources[0].file.path for sources in objects]
+    new_files = [place for place in range(1, len(files)) if files[place] != files[place - 1]]
+    starts = [0] if objects else []
+    for first, end in pairwise([0, *new_files, len(files)]):
+        if objects and end - starts[-1] > BATCH_SIZE:
+            starts += [start for start in range(first, end, BATCH_SIZE) if start != starts[-1]]
+    return starts
+
+
 def load_spectra(
-    objects: Sequence[list[Source]], inputs: list[str], keywords: Keywords, positions: Sequence[int]
+    inputs: list[str], keywords: Keywords, resolved_up_to: float, objects: Sequence[list[Source]]
 ) -> list[Spectrum]:
-    """The spectra of the objects at those positions. Each file is opened once, and read from its start onwards."""
+    """Those objects' spectra, with their resolution up to a rest wavelength at least. A file is opened once."""
     wanted_from = defaultdict(list)
-    for position in sorted(positions):
-        for source in objects[position]:
-            wanted_from[source.file].append(source)
+    for source in chain.from_iterable(objects):
+        wanted_from[source.file].append(source)
+    if any(len(sources) > 1 for sources in objects):  # joining takes whole spectra
+        resolved_up_to = np.inf
     spectra: dict[Source, Spectrum] = {}
     for file, sources in wanted_from.items():
-        spectra.update(zip(sources, _read_again(file, sources, inputs, keywords), strict=True))
-    return [with_dust(_joined([spectra[source] for source in objects[position]], inputs)) for position in positions]
+        spectra.update(zip(sources, _read_again(file, sources, inputs, keywords, resolved_up_to), strict=True))
+    return [with_dust(_joined([spectra[source] for source in sources], inputs)) for sources in objects]
 
 
 def labelled(spectrum: Spectrum, target: Target, path: Path, inputs: list[str]) -> Spectrum:
@@ -88,30 +97,47 @@ def with_dust(spectrum: Spectrum) -> Spectrum:
     return replace(spectrum, ebv=ebv, notes=(*spectrum.notes, f"E(B−V) = {ebv:.3f} from {map_name()}"))
 
 
-def _survey_file(path: Path, catalogs: Catalogs, keywords: Keywords) -> tuple[list[Source], list[Dropped]]:
+def _survey_files(catalogs: Catalogs, keywords: Keywords, files: Sequence[Path]) -> tuple[list[Source], Drops]:
+    found, dropped = [], Drops()
+    for path in files:
+        try:
+            sources, left_out = _survey_file(path, catalogs, keywords)
+        except FileError as error:
+            is_own_fault = error.path == path  # and not that of a file beside it, which must then be named
+            dropped.add([str(path)], error.cause if is_own_fault else str(error))
+            continue
+        found += sources
+        dropped.extend(left_out)
+    return found, dropped
+
+
+def _survey_file(path: Path, catalogs: Catalogs, keywords: Keywords) -> tuple[list[Source], Drops]:
     """The usable spectra of one file, and the targets that were left out."""
     stamp = FileStamp.of(path)
-    sources, dropped, wanted = [], [], []
+    sources, dropped, wanted = [], Drops(), []
     with open_spectra(path, keywords) as file:
-        targets = file.targets()
-        keys_of_file = file_keys(path) if len(targets) == 1 else {}
+        unlisted = catalogs.unlisted(file.targetids(), path)
+        dropped.add(unlisted, UNLISTED)
+        targets = file.targets(without=unlisted)
+        keys_of_file = file_keys(path) if len(targets) + len(unlisted) == 1 else {}
         for target in targets:
             try:
                 known, rows = catalogs.look_up(target, path, keys_of_file)
                 as_redshift(known.facts.get("z"))  # which refuses an impossible one
                 wanted.append((known, rows))
             except Unusable as refusal:
-                dropped.append(Dropped(target.id, str(refusal)))
-        if not wanted:
+                dropped.add([target.id], str(refusal))
+        if targets and not wanted:
             file.pixels(targets[:1])  # a file that holds no spectrum is better refused for that reason
 
         for start in range(0, len(wanted), BATCH_SIZE):
             batch = wanted[start : start + BATCH_SIZE]
-            for (target, rows), pixels in zip(batch, file.pixels([target for target, _ in batch]), strict=True):
+            all_pixels = file.pixels([target for target, _ in batch], resolved_up_to=0)
+            for (target, rows), pixels in zip(batch, all_pixels, strict=True):
                 if not pixels.spectrum.good.any():
-                    dropped.append(Dropped(target.id, ALL_MASKED))
+                    dropped.add([target.id], ALL_MASKED)
                 elif keywords.exposures and pixels.spectrum.halves is None:
-                    dropped.append(Dropped(target.id, NO_EXPOSURES))
+                    dropped.add([target.id], NO_EXPOSURES)
                 else:
                     sources.append(_source(stamp, target, rows, pixels))
     return sources, dropped
@@ -124,12 +150,15 @@ def _source(file: FileStamp, target: Target, rows: Rows, pixels: Pixels) -> Sour
     return Source(file, target, rows, pixels.checksum, float(snr), sketch)
 
 
-def _read_again(stamp: FileStamp, sources: Sequence[Source], inputs: list[str], keywords: Keywords) -> list[Spectrum]:
+def _read_again(
+    stamp: FileStamp, sources: Sequence[Source], inputs: list[str], keywords: Keywords, resolved_up_to: float
+) -> list[Spectrum]:
     """Those spectra of one file, provided that they are still what they were."""
     stamp.require_unchanged()
     spectra = []
     with open_spectra(stamp.path, keywords) as file:
-        for source, pixels in zip(sources, file.pixels([source.target for source in sources]), strict=True):
+        all_pixels = file.pixels([source.target for source in sources], resolved_up_to)
+        for source, pixels in zip(sources, all_pixels, strict=True):
             if pixels.checksum != source.checksum:  # a copy can keep a file's size and date
                 raise FileError(stamp.path, CHANGED)
             spectrum = labelled(pixels.spectrum, source.target, stamp.path, inputs)

@@ -54,6 +54,9 @@ class _Sorted:
         rows = rows[np.argsort(values[rows], kind="stable")]
         return cls(values[rows], rows)
 
+    def has(self, values: Array) -> Array:
+        return self.values.searchsorted(values, "left") < self.values.searchsorted(values, "right")
+
     def between(self, low: Any, high: Any) -> Array:
         return self.rows[self.values.searchsorted(low, "left") : self.values.searchsorted(high, "right")]
 

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Mapping
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +13,17 @@ from astropy.table import Table
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import FilePath, Id
 from lyatoolkit.core.errors import LyaError, nothing_left
+from lyatoolkit.core.loader import Loader
 from lyatoolkit.core.provenance import joint_blinding, provenance, tag
 from lyatoolkit.core.sample import Sample
 from lyatoolkit.core.spectrum import Spectrum, as_redshift
+from lyatoolkit.core.spool import Spool, unspool
 from lyatoolkit.physics.dust import map_name
 
 from .catalog import Catalogs, read_catalog
 from .files import MOST_NAMED, Paths, as_paths, list_files, named
 from .formats import SUFFIXES, open_spectra
-from .index import ALL_MASKED, NO_EXPOSURES, index_files, labelled, load_spectra, with_dust
+from .index import ALL_MASKED, NO_EXPOSURES, batch_starts, index_files, labelled, load_spectra, with_dust
 from .keywords import Keywords
 from .passed_over import worth_reading
 from .target import Target
@@ -191,8 +194,11 @@ def indexed(files: list[Path], catalogs: Catalogs, keywords: Keywords, place: st
     settings = provenance(labels)
 
     ids = [sources[0].target.id for sources in objects]
-    load = partial(load_spectra, objects, settings["inputs"], keywords)
-    sample = Sample(ids, load, settings, dropped=dropped, notes=notes, portable=True)
+    breaks = batch_starts(objects)
+    index = Spool(objects[start:end] for start, end in pairwise([*breaks, len(objects)]))
+    read_less = partial(load_spectra, settings["inputs"], keywords)
+    load = Loader(partial(unspool, index, breaks), partial(read_less, np.inf), read_less)
+    sample = Sample(ids, load, settings, breaks=breaks, dropped=dropped, notes=notes)
     sample._observations = {
         str(one.keys["plate_mjd_fibre"]): one.id for one in targets if "plate_mjd_fibre" in one.keys
     }

@@ -1,7 +1,7 @@
 """A table whose columns are known by keys, which is the form that every catalogue and text file is first read into."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -63,6 +63,18 @@ class KeyedTable:
             return [""] * len(self)
         column = self.columns[key]
         return column if isinstance(column, list) else [as_text(value) for value in column.tolist()]
+
+    def converted(self, key: str | None, convert: Callable[[str], Any], dtype: type) -> Array:
+        """What `convert` makes of each of the column's `texts`. It sees each distinct cell once."""
+        if key not in self.columns:
+            return np.full(len(self), convert(""), dtype)
+        column = self.columns[key]
+        if isinstance(column, list) or column.dtype == object or column.ndim > 1:
+            return np.array([convert(cell) for cell in self.texts(key)], dtype)
+        distinct, which = np.unique(column.data, return_inverse=True)
+        values: Array = np.array([convert(as_text(cell)) for cell in distinct.tolist()], dtype)[which]
+        values[np.ma.getmaskarray(column)] = convert("")
+        return values
 
     def numbers(self, key: str, unit: str = "") -> Array:
         """A column as floats, with NaN for blanks. It is converted to `unit` if it states another of that kind."""

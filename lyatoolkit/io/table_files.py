@@ -4,11 +4,11 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from astropy.io.fits import HDUList
 from astropy.table import Table
 
 from lyatoolkit.core.constants import FilePath
@@ -66,7 +66,7 @@ def describe(source: FilePath | Table, table: KeyedTable, used: Collection[str])
     return f"catalogue: {source_name(source)}{size} {tag(values)}"
 
 
-def blinding_in(hdus: HDUList) -> str | None:
+def blinding_in(hdus: Iterable[Any]) -> str | None:
     """The blinding label in any header of a FITS file."""
     return joint_blinding(hdu.header.get("BLINDING") for hdu in hdus)
 

@@ -96,7 +96,7 @@ def gather_lessons(
     """Read a sample once, and keep 0.6 kB of each quasar. Returns those that were left out and the masks used, too."""
     batches, dropped, masks_used = [], [], []
     step = partial(sort_out, partial(_study, reach=reach, masks=masks))
-    for quasars, left_out in sample.map(step, "Reading forests", client):
+    for quasars, left_out in sample._resolved_up_to(0).map(step, "Reading forests", client):
         dropped += left_out
         if quasars:
             batch = Batch.of([quasar.seen for quasar in quasars])

@@ -1,14 +1,15 @@
 """LyCAN: the forest's continuum, predicted from the spectrum redward of Lyman-α (Turner et al. 2024)."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
 
-from lyatoolkit.continuum.continua import Continua, PredictedContinuum
+from lyatoolkit.continuum.continua import Continua
+from lyatoolkit.continuum.predicted import Columns, ContinuumStore
 from lyatoolkit.continuum.restframe import FOREST, red_snr
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import ONE_SIGMA, Array, FilePath, Id, Settings
@@ -16,7 +17,8 @@ from lyatoolkit.core.errors import Dropped, LyaError, nothing_left
 from lyatoolkit.core.file_access import blaming
 from lyatoolkit.core.parallel import Client
 from lyatoolkit.core.provenance import provenance, provenance_lines, tag
-from lyatoolkit.core.sample import Spectra, as_sample, sort_out
+from lyatoolkit.core.sample import Sample, Spectra, as_sample, sort_out
+from lyatoolkit.core.spectrum import Spectrum
 from lyatoolkit.core.storage import Stored
 from lyatoolkit.deltas.masks import Masks, as_masks
 from lyatoolkit.published import DATA
@@ -125,19 +127,28 @@ class LyCAN:
             in `dropped`.
         """
         sample = as_sample(spectra)
-        members: dict[Id, PredictedContinuum] = {}
+        batches = sample._resolved_up_to(0).map(self._seer, "Predicting continua", client)
+        return self._gathered(((self._continua_of(seen), dropped) for seen, dropped in batches), sample)
+
+    @property
+    def _seer(self) -> Callable[[Sequence[Spectrum]], tuple[list[Seen], list[Dropped]]]:
+        """What takes the red sides from a batch of spectra. A worker can do that without the network."""
+        return partial(sort_out, partial(see, reach=self.architecture.shortest_red_side))
+
+    def _gathered(self, batches: Iterable[tuple[Columns | None, list[Dropped]]], sample: Sample[Spectrum]) -> Continua:
+        members = ContinuumStore(self.calibration.modes)
         dropped: list[Dropped] = []
-        prepare = partial(see, reach=self.architecture.shortest_red_side)
-        for quasars, left_out in sample.map(partial(sort_out, prepare), "Predicting continua", client):
+        redshifts = []
+        for predicted, left_out in batches:
             dropped += left_out
-            if quasars:
-                members |= self._continua_of(quasars)
+            if predicted:
+                members.add(predicted)
+                redshifts += predicted.z
         if not members:
             raise nothing_left("spectrum suits LyCAN", dropped)
         settings = provenance(sample.settings, model=self.description) | {"tau_bias": self.card.get("tau_bias")}
         if self.adaptation is not None:
-            z = np.array([member.z for member in members.values()])
-            settings["notes"] = notes_on_use(self.adaptation, z, sample.simulated)
+            settings["notes"] = notes_on_use(self.adaptation, np.array(redshifts), sample.simulated)
         return Continua(members, settings, dropped)
 
     def adapted(self, spectra: Spectra, masks: Masks | str | None = None, client: Client = None) -> Self:
@@ -282,16 +293,11 @@ class LyCAN:
             return predicted
         return corrected(self.adaptation, batch, predicted, np.full(len(snr), -1) if folds is None else folds)
 
-    def _continua_of(self, quasars: Sequence[Seen]) -> dict[Id, PredictedContinuum]:
+    def _continua_of(self, quasars: Sequence[Seen]) -> Columns | None:
+        if not quasars:
+            return None
         folds = np.array([fold_of(quasar.id) for quasar in quasars])
         continua, errors, unusual = self._predict(Batch.of(quasars), folds)
-        predicted = {}
-        for row, (id, side, _) in enumerate(quasars):
-            predicted[id] = PredictedContinuum(
-                z=side.z,
-                values=(continua[row] * side.units()).astype(np.float32),
-                errors=errors[row],
-                modes=self.calibration.modes,
-                unusual=bool(unusual[row]),
-            )
-        return predicted
+        ids, sides, _ = zip(*quasars, strict=True)
+        values = (continua * [side.units() for side in sides]).astype(np.float32)
+        return Columns(list(ids), [side.z for side in sides], values, errors.astype(np.float32), unusual.tolist())

@@ -174,7 +174,8 @@ def check_continua(
     )
     sums = {group: np.zeros((3, len(REST_EDGES) - 1)) for group in _groups(np.empty(0), np.empty(0))}
     tables, dropped, masks_used = [], [], []
-    for kept, left_out in sample.map(measure, "Checking continua", client, beside=partial(continua_for, continua)):
+    lean = sample._resolved_up_to(0)
+    for kept, left_out in lean.map(measure, "Checking continua", client, beside=partial(continua_for, continua)):
         dropped += left_out
         if kept:
             tables.append(_quasar_table(kept))

@@ -53,7 +53,7 @@ def transmission_deltas(
     }
     if len(sample):
         _bare_forest(settings, sample[0])  # so that spectra of the wrong kind are refused now
-    return Deltas(sample.ids, sample.loader(partial(_bare_forest, settings)), settings, portable=sample.portable)
+    return Deltas(sample.ids, sample.loader(partial(_bare_forest, settings)), settings)
 
 
 def _bare_forest(settings: Settings, spectrum: Spectrum) -> Forest:

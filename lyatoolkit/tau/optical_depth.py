@@ -23,11 +23,12 @@ from lyatoolkit.core.storage import Stored
 from lyatoolkit.deltas.masks import Masks
 
 from .corrections import CORRECTIONS
+from .cuts import Cuts
 from .edges import HIGHEST_Z, LOWEST_Z
 from .estimators import ESTIMATORS, bootstrap_covariance
 from .power_law import Dip, PowerLaw, fit_power_law
 from .table import tabulate, usable_bins
-from .transmission import TransmissionMatrix, Transmissions, as_rest_range, as_z_edges
+from .transmission import TransmissionMatrix, Transmissions, as_rest_range, as_z_edges, read_matrix
 
 Z_EDGES = np.linspace(LOWEST_Z, HIGHEST_Z, 23)  # bins of 0.1
 
@@ -225,9 +226,9 @@ class _Options:
         self.corrections = [arguments.choice(name, "each of the corrections", CORRECTIONS) for name in names]
         self.resamplings = arguments.whole_number(self.resamplings, "resamplings", low=10, high=1_000_000)
         self.seed = arguments.seed(self.seed)
+        self.cuts = Cuts(self.edges, self.rest_range, self.min_snr, self.keep_bal, self.keep_unusual)
 
-    def measure(self, transmissions: Transmissions) -> OpticalDepth:
-        matrix = transmissions.matrix(self.edges, self.rest_range, self.min_snr, self.keep_bal, self.keep_unusual)
+    def measure(self, matrix: TransmissionMatrix) -> OpticalDepth:
         return from_matrix(matrix, self.estimator, self.corrections, self.resamplings, self.seed)
 
 
@@ -308,7 +309,7 @@ def measure_tau_eff(
         resamplings=resamplings,
         seed=seed,
     )
-    return options.measure(Transmissions(spectra, continua, masks, client))
+    return options.measure(read_matrix(spectra, continua, masks, options.cuts, client))
 
 
 def tau_eff_from(
@@ -369,7 +370,7 @@ def tau_eff_from(
         resamplings=resamplings,
         seed=seed,
     )
-    return options.measure(transmissions)
+    return options.measure(transmissions.matrix(**vars(options.cuts)))
 
 
 def from_matrix(

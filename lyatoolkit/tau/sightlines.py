@@ -1,7 +1,6 @@
 """Flux over continuum along each quasar's forest, masked and ready to be binned."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,8 @@ from lyatoolkit.core.resample import ratio
 from lyatoolkit.core.sample import sort_out
 from lyatoolkit.core.spectrum import R_BAND, Spectrum
 from lyatoolkit.deltas.masks import Masks
+
+WIDEST = (1040.0, 1200.0)  # rest Å
 
 
 class Pixels(NamedTuple):
@@ -37,54 +38,73 @@ class Sightline(NamedTuple):
     masks: list[str]
     block: Array  # a row for each field of Pixels; one array is quicker to store than five
 
+    @property
+    def wave(self) -> Array:
+        """In observed Å."""
+        return Pixels(*self.block).wave
+
     def between(self, low: float, high: float) -> Pixels:
         """The pixels from one observed wavelength to another."""
-        start, stop = np.searchsorted(Pixels(*self.block).wave, (low, high))
+        start, stop = np.searchsorted(self.wave, (low, high))
         return Pixels(*self.block[:, start:stop])
 
 
 def read_sightlines(
-    spectra: Sequence[Spectrum], continua: SuppliedContinua, *, masks: Masks, rest_range: tuple[float, float]
+    masks: Masks, spectra: Sequence[Spectrum], continua: SuppliedContinua
 ) -> tuple[list[Sightline], list[Dropped]]:
     """The sightlines of one batch, and the spectra that give none."""
-    return sort_out(partial(_sightline, continua=continua, masks=masks, rest_range=rest_range), spectra)
+
+    def sightline(spectrum: Spectrum) -> Sightline:
+        return over_continuum(undivided(spectrum, masks), continuum_of(spectrum, continua, _span(spectrum)), continua)
+
+    return sort_out(sightline, spectra)
 
 
-def _sightline(
-    spectrum: Spectrum, continua: SuppliedContinua, masks: Masks, rest_range: tuple[float, float]
-) -> Sightline:
-    z = spectrum.redshift
+def undivided(spectrum: Spectrum, masks: Masks) -> Sightline:
+    """A spectrum's masked forest, with its flux still in place of the transmission."""
+    span = _span(spectrum)
     masks.require_usable(spectrum, keep_bal=True)
-    span = spectrum.span(rest_range[0] * (1 + z), rest_range[1] * (1 + z))
     flux, ivar = masks.apply(spectrum, span)
     if not ivar.any():
         raise Unusable("no forest pixels")
-
-    continuum = continuum_of(spectrum, continua, span)
-    good = (ivar > 0) & np.isfinite(continuum)
-    if not good.any() or np.any(continuum[good] <= 0):
-        raise Unusable("its continuum is not positive throughout the forest")
-    continuum = np.where(good, continuum, 1)
-
     wave = spectrum.wave[span]
     pixels = Pixels(
         wave=wave,
-        transmission=np.where(good, flux / continuum, 0),
-        noise=np.where(good, ratio(np.ones(len(wave)), ivar * continuum**2), np.inf),
-        continuum_error=np.where(good, _continuum_sigma(continua, spectrum.id, wave) / continuum, 0),
+        transmission=flux,
+        noise=np.where(ivar > 0, ratio(1, ivar), np.inf),
+        continuum_error=np.zeros(len(wave)),
         absorbed=1 - masks.dla_transmission(spectrum, wave),
     )
     used = masks.used_on(spectrum)
     return Sightline(
         id=spectrum.id,
-        z=z,
+        z=spectrum.redshift,
         snr=_snr(spectrum),
         unmasked_bal=bool(spectrum.meta.get("bal")) and "BALs" not in used,
-        unusual=is_unusual(continua, spectrum.id),
+        unusual=False,
         simulated=spectrum.simulated,
         masks=used,
         block=np.array(pixels),
     )
+
+
+def over_continuum(sightline: Sightline, continuum: Array, continua: SuppliedContinua) -> Sightline:
+    """An `undivided` sightline over its `continuum`, which has the values of its own among the `continua`."""
+    pixels = Pixels(*sightline.block)
+    good = np.isfinite(pixels.noise) & np.isfinite(continuum)
+    if not good.any() or np.any(continuum[good] <= 0):
+        raise Unusable("its continuum is not positive throughout the forest")
+    continuum = np.where(good, continuum, 1)
+    divided = pixels._replace(
+        transmission=np.where(good, pixels.transmission / continuum, 0),
+        noise=np.where(good, pixels.noise / continuum**2, np.inf),
+        continuum_error=np.where(good, _continuum_sigma(continua, sightline.id, pixels.wave) / continuum, 0),
+    )
+    return sightline._replace(unusual=is_unusual(continua, sightline.id), block=np.array(divided))
+
+
+def _span(spectrum: Spectrum) -> slice:
+    return spectrum.span(*(rest * (1 + spectrum.redshift) for rest in WIDEST))
 
 
 def _continuum_sigma(continua: SuppliedContinua, id: Id, wave: Array) -> Array | float:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations  # so that help() shows ArrayLike by its name
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -14,23 +14,23 @@ from numpy.typing import ArrayLike
 
 from lyatoolkit.continuum.supplied import SuppliedContinua, as_continua, continua_for, continua_settings
 from lyatoolkit.core import arguments
-from lyatoolkit.core.constants import LYA, Array, Id, Settings
-from lyatoolkit.core.cuts import UNUSUAL
+from lyatoolkit.core.constants import Array, Settings
 from lyatoolkit.core.display import Summarised, blinding_note, simulated_label
-from lyatoolkit.core.errors import Dropped, Unusable, nothing_left
+from lyatoolkit.core.errors import Dropped, nothing_left
 from lyatoolkit.core.parallel import Client
 from lyatoolkit.core.provenance import provenance
 from lyatoolkit.core.resample import ratio
-from lyatoolkit.core.sample import Spectra, as_sample, sort_out
+from lyatoolkit.core.sample import Sample, Spectra, as_sample
+from lyatoolkit.core.spectrum import Spectrum
 from lyatoolkit.core.spool import Spool
 from lyatoolkit.core.storage import as_json
-from lyatoolkit.deltas.cutting import observed_range
 from lyatoolkit.deltas.masks import Masks, as_masks
 
-from .cells import all_cells, bin_forest, occupied_cells
-from .sightlines import Sightline, read_sightlines
+from .cells import all_cells, occupied_cells
+from .cuts import Binned, Cuts
+from .sightlines import WIDEST, Sightline, read_sightlines
 
-WIDEST = (1040.0, 1200.0)  # rest Å
+Batches = Iterable[tuple[list[Sightline], list[Dropped]]]
 MOST_EDGES = 501
 
 
@@ -116,27 +116,27 @@ class Transmissions(Summarised):
     def __init__(
         self, spectra: Spectra, continua: SuppliedContinua, masks: Masks | str | None = None, client: Client = None
     ) -> None:
-        sample = as_sample(spectra)
-        continua = as_continua(continua)
-        masks = as_masks(masks)
+        sample, continua, masks = as_sample(spectra), as_continua(continua), as_masks(masks)
+        self._keep(_each_batch(partial(read_sightlines, masks), sample, continua, client), sample, continua, masks)
 
+    @classmethod
+    def _of(cls, batches: Batches, sample: Sample[Spectrum], continua: SuppliedContinua, masks: Masks) -> Self:
+        """From sightlines that were read along with something else."""
+        transmissions = cls.__new__(cls)
+        transmissions._keep(batches, sample, continua, masks)
+        return transmissions
+
+    def _keep(self, batches: Batches, sample: Sample[Spectrum], continua: SuppliedContinua, masks: Masks) -> None:
         self._batches: Spool[list[Sightline]] = Spool()
         self._forests = 0
         self.dropped: list[Dropped] = []
         masks_used: list[str] = []
-        read = partial(read_sightlines, masks=masks, rest_range=WIDEST)
-        for sightlines, dropped in sample.map(read, "Transmission", client, beside=partial(continua_for, continua)):
+        for sightlines, dropped in batches:
             self._batches.append(sightlines)
             self._forests += len(sightlines)
             self.dropped += dropped
-            for sightline in sightlines:
-                masks_used += sightline.masks
-
-        inherited = _inherited_from(continua)
-        self.settings = provenance(sample.settings, inherited, masks=masks.report(masks_used))
-        self.settings["continuum_bias"] = inherited.get("tau_bias")
-        # Real spectra are real even if their continua were predicted together with some mocks'.
-        self.settings["simulated"] = sample.simulated
+            masks_used += _masks_on(sightlines)
+        self.settings = _settings(sample, continua, masks.report(masks_used))
 
     def matrix(
         self,
@@ -166,38 +166,34 @@ class Transmissions(Summarised):
         TransmissionMatrix
             With `weight`, `mean` and `clipped_mean` as arrays of quasar × bin.
         """
-        edges = as_z_edges(edges, "edges")
-        rest_range = as_rest_range(rest_range)
-        min_snr = arguments.number(min_snr, "min_snr")
-        keep_bal = arguments.flag(keep_bal, "keep_bal")
-        keep_unusual = arguments.flag(keep_unusual, "keep_unusual")
-        wave_range = LYA * (1 + edges[0]), LYA * (1 + edges[-1])
-
-        def binned(sightline: Sightline) -> tuple[Id, bool, Array]:
-            if sightline.unmasked_bal and not keep_bal:
-                raise Unusable("broad absorption lines")
-            if sightline.snr < min_snr:
-                raise Unusable(f"S/N below {min_snr:g}")
-            if sightline.unusual and not keep_unusual:
-                raise Unusable(UNUSUAL)
-            pixels = sightline.between(*observed_range(rest_range, sightline.z, wave_range))
-            if not np.isfinite(pixels.noise).any():
-                raise Unusable("no forest pixels in the redshift bins")
-            return sightline.id, sightline.simulated, np.array(bin_forest(pixels, edges))
-
-        kept, cut = sort_out(binned, chain.from_iterable(self._batches))
-        dropped = self.dropped + cut
-        if not kept:
-            raise nothing_left("quasar passed the cuts for τ_eff", dropped)
-        ids, simulated, forests = zip(*kept, strict=True)
-        parts = {"quasars": Table({"id": as_json(ids), "simulated": simulated}), "cells": occupied_cells(forests)}
-        cuts = {"z_edges": edges.tolist(), "rest_range": list(rest_range), "min_snr": min_snr}
-        cuts |= {"keep_bal": keep_bal, "keep_unusual": keep_unusual}
-        return TransmissionMatrix.from_parts(parts, self.settings | cuts, dropped)
+        cuts = Cuts(
+            edges=as_z_edges(edges, "edges"),
+            rest_range=as_rest_range(rest_range),
+            min_snr=arguments.number(min_snr, "min_snr"),
+            keep_bal=arguments.flag(keep_bal, "keep_bal"),
+            keep_unusual=arguments.flag(keep_unusual, "keep_unusual"),
+        )
+        kept, cut = cuts.apply(chain.from_iterable(self._batches))
+        return _matrix_of(kept, self.settings | cuts.settings(), self.dropped + cut)
 
     def summary(self) -> list[str]:
         title = f"Transmission along {self._forests:,} forests{simulated_label(self.settings['simulated'])}"
         return [title, *blinding_note(self.settings["blinding"])]
+
+
+def read_matrix(
+    spectra: Spectra, continua: SuppliedContinua, masks: Masks | str | None, cuts: Cuts, client: Client
+) -> TransmissionMatrix:
+    """The matrix for one choice of cuts. Each worker bins its own forests, and no pixel is kept."""
+    sample, continua, masks = as_sample(spectra), as_continua(continua), as_masks(masks)
+
+    def read_and_bin(batch: list[Spectrum], own_continua: SuppliedContinua) -> tuple[Any, ...]:
+        sightlines, unread = read_sightlines(masks, batch, own_continua)
+        return *cuts.apply(sightlines), unread, _masks_on(sightlines)
+
+    by_batch = list(_each_batch(read_and_bin, sample, continua, client))
+    kept, cut, unread, masks_used = ([item for batch in by_batch for item in batch[part]] for part in range(4))
+    return _matrix_of(kept, _settings(sample, continua, masks.report(masks_used)) | cuts.settings(), unread + cut)
 
 
 def as_z_edges(edges: Any, name: str = "z_edges") -> Array:
@@ -209,6 +205,29 @@ def as_rest_range(rest_range: Any) -> tuple[float, float]:
     """The argument `rest_range`, in Å."""
     in_angstroms = arguments.numbers(rest_range, "rest_range", "Å").round(9)  # or 104 nm would fall just short
     return arguments.interval(in_angstroms, "rest_range", low=WIDEST[0], high=WIDEST[1], unit="Å")
+
+
+def _each_batch(step: Callable[..., Any], sample: Sample[Spectrum], continua: SuppliedContinua, client: Client) -> Any:
+    return sample._resolved_up_to(0).map(step, "Transmission", client, beside=partial(continua_for, continua))
+
+
+def _masks_on(sightlines: Sequence[Sightline]) -> list[str]:
+    return [name for sightline in sightlines for name in sightline.masks]
+
+
+def _matrix_of(kept: Sequence[Binned], settings: Settings, dropped: list[Dropped]) -> TransmissionMatrix:
+    if not kept:
+        raise nothing_left("quasar passed the cuts for τ_eff", dropped)
+    ids, simulated, forests = zip(*kept, strict=True)
+    parts = {"quasars": Table({"id": as_json(ids), "simulated": simulated}), "cells": occupied_cells(forests)}
+    return TransmissionMatrix.from_parts(parts, settings, dropped)
+
+
+def _settings(sample: Sample[Spectrum], continua: SuppliedContinua, masks: list[str]) -> Settings:
+    inherited = _inherited_from(continua)
+    # Real spectra are real even if their continua were predicted together with some mocks'.
+    own = {"continuum_bias": inherited.get("tau_bias"), "simulated": sample.simulated}
+    return provenance(sample.settings, inherited, masks=masks) | own
 
 
 def _inherited_from(continua: SuppliedContinua) -> Settings:

@@ -2,8 +2,10 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
+from lyatoolkit.core.scratch import temporary_folder
 from lyatoolkit.core.spectrum import Spectrum
 from lyatoolkit.measurement.power import measure_p1d
 from lyatoolkit.measurement.power_result import P1dMeasurement
@@ -32,7 +34,7 @@ def measure_whole(size: Size, number: int, estimators: Sequence[Any]) -> Iterato
         return
     mocks = mock_survey(size.quasars, seed=size.seed + number, z_range=size.z_range, **TROUBLES)
     spectra = mocks.mapped(_without_truth).spooled()
-    with tempfile.TemporaryDirectory() as shared:  # so that the DLAs are searched for once
+    with temporary_folder(Path(tempfile.gettempdir())) as shared:  # so that the DLAs are searched for once
         for estimator in estimators:
             yield estimator, measure_p1d(spectra, estimator=estimator, checkpoint=shared)
 

@@ -13,7 +13,7 @@ from lyatoolkit.deltas.mean_flux import as_mean_flux
 from lyatoolkit.plots.screen import on_screen
 from lyatoolkit.tau.corrections import CORRECTIONS
 from lyatoolkit.tau.edges import redshift_edges
-from lyatoolkit.tau.transmission import WIDEST
+from lyatoolkit.tau.sightlines import WIDEST
 
 from .choices import Choices
 from .controls import SNUG, Problem, control_row, slider_look

@@ -18,7 +18,8 @@ class Arm(NamedTuple):
     wave: Array
     flux: Array  # spectrum × pixel
     ivar: Array  # spectrum × pixel
-    diagonals: Array | None  # spectrum × diagonal × pixel
+    diagonals: list[Array] | None  # for each spectrum diagonal × pixel; all 0 if that was not read
+    main_diagonals: Array | None  # spectrum × pixel, which is always read
 
 
 class _ArmMatrix(NamedTuple):

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from astropy.io.fits import HDUList
 
 from lyatoolkit.core.constants import C_KMS, Array, Id
 from lyatoolkit.core.errors import Unusable
-from lyatoolkit.core.fitsfile import column_units, columns
+from lyatoolkit.core.fits_extension import Extension
 from lyatoolkit.core.halves import with_exposures
 from lyatoolkit.core.resolution import GaussianResolution
 from lyatoolkit.core.sample import plate_key
@@ -35,17 +35,20 @@ LAST_FIBRE = 1000  # a larger number in a file's name is SDSS-V's CATALOGID
 _IDS = {"thing_id": "THING_ID", "sdss_id": "SDSS_ID", "catalogid": "CATALOGID"}  # the most lasting first
 _POSITIONS = (("PLUG_RA", "PLUG_DEC"), ("RACAT", "DECCAT"), ("FIBER_RA", "FIBER_DEC"))
 _PIXEL_COLUMNS = ("LOGLAM", "FLUX", "IVAR", "AND_MASK", "WDISP")
+_SUMMARY_COLUMNS = {
+    *_IDS.values(), *chain(*_POSITIONS), "PLATE", "MJD", "FIBERID", "Z", "ZWARNING", "EXTINCTION", "SFD_EBV", "EBV",
+}  # fmt: skip
 
 
-def recognises(hdus: HDUList) -> bool:
+def recognises(hdus: list[Extension]) -> bool:
     """Whether the file's first extension is a table with SDSS's columns."""
-    return len(hdus) > 1 and not hdus[1].is_image and {"LOGLAM", "FLUX", "IVAR"} <= column_units(hdus[1]).keys()
+    return len(hdus) > 1 and not hdus[1].is_image and {"LOGLAM", "FLUX", "IVAR"} <= hdus[1].units().keys()
 
 
-def targets(hdus: HDUList, path: Path) -> list[Target]:
+def targets(hdus: list[Extension], path: Path, without: Array) -> list[Target]:
     """The file's one object. Its id is its THING_ID, SDSS_ID or CATALOGID, else its plate, MJD and fibre."""
     has_summary = len(hdus) > 2 and not hdus[2].is_image and hdus[2].header["NAXIS2"] > 0
-    summary = {name: values[0] for name, values in columns(hdus[2]).items()} if has_summary else {}
+    summary = {name: values[0] for name, values in hdus[2].columns(_SUMMARY_COLUMNS).items()} if has_summary else {}
     keys: dict[str, Id] = {kind: int(summary[name]) for kind, name in _IDS.items() if summary.get(name, 0) > 0}
     in_name = re.match(r"spec-(\w+)-(\d+)-(\d+)", path.name)
     if in_name and int(in_name[3]) > LAST_FIBRE:
@@ -58,9 +61,9 @@ def targets(hdus: HDUList, path: Path) -> list[Target]:
     return [Target(id, keys, _facts(summary), named_after_file=not keys)]
 
 
-def pixels(hdus: HDUList, path: Path, wanted: Sequence[Target], halves: bool) -> list[Pixels]:
+def pixels(hdus: list[Extension], wanted: Sequence[Target], halves: bool, resolved_up_to: float) -> list[Pixels]:
     """The file's one spectrum, with a Gaussian resolution if it has WDISP, and if asked with any `halves`."""
-    data = columns(hdus[1])
+    data = hdus[1].columns(_PIXEL_COLUMNS)
     wave = 10 ** data["LOGLAM"].astype(float)
     ivar = np.where(data.get("AND_MASK", 0) & BAD_BITS, 0, data["IVAR"])
     resolution = _resolution(wave, data["WDISP"]) if "WDISP" in data else None
@@ -79,12 +82,12 @@ def spectrograph_of(fibre: int, mjd: int) -> int:
     return 1 if fibre <= (500 if mjd > BOSS_BEGAN else 320) else 2
 
 
-def _exposures(hdus: HDUList) -> list[Spectrum]:
+def _exposures(hdus: list[Extension]) -> list[Spectrum]:
     """Each camera's single exposures, which follow the coadd and its tables in a full file, on pixels of their own."""
     exposures = []
     for hdu in hdus[2:]:
-        if not hdu.is_image and {"LOGLAM", "FLUX", "IVAR"} <= column_units(hdu).keys():
-            data = columns(hdu)
+        if not hdu.is_image and {"LOGLAM", "FLUX", "IVAR"} <= hdu.units().keys():
+            data = hdu.columns()
             wave, rows = np.unique(10 ** data["LOGLAM"].astype(float), return_index=True)
             ivar = np.where(data.get("MASK", 0) & BAD_BITS, 0, data["IVAR"])
             if len(wave) > 1:
