@@ -1,4 +1,4 @@
-"""The compiled loop behind `rebin`, which every spectrum goes through."""
+"""The compiled loops behind `rebin` and a resolution matrix's response, which every spectrum goes through."""
 
 import numpy as np
 
@@ -35,3 +35,14 @@ def sum_overlaps(wave: Array, flux: Array, ivar: Array, edges: Array) -> Array:
                 sums[1, target] += overlap * flux[pixel]
                 sums[2, target] += overlap**2 / ivar[pixel]
     return sums
+
+
+@compiled(fastmath=True)
+def squared_transform(row: Array, phases: Array) -> Array:
+    """|Σ row[n] exp(i n phase)|² at each phase, by Horner's rule."""
+    turn = np.exp(1j * phases)
+    total = np.zeros_like(turn)
+    for value in row:
+        for n in range(len(turn)):
+            total[n] = total[n] * turn[n] + value
+    return total.real**2 + total.imag**2

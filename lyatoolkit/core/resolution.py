@@ -67,7 +67,7 @@ class ResolutionMatrix:
         return len(self.rows)
 
     def __getitem__(self, pixels: slice | Array) -> Self:
-        return replace(self, rows=self.rows[pixels])
+        return type(self)(self.rows[pixels], self.sampled)
 
     def __matmul__(self, flux: Array) -> Array:
         windows = np.lib.stride_tricks.sliding_window_view(np.pad(flux, self.half), self.rows.shape[1])
@@ -75,14 +75,14 @@ class ResolutionMatrix:
 
     def known(self) -> Array:
         """Whether each pixel has a response."""
-        return self.rows.sum(axis=1) > 0
+        return self.rows @ np.ones(self.rows.shape[1], self.rows.dtype) > 0  # which is quicker than a sum over so few
 
     def power_response(self, k: Array, pixel: float) -> Array:
         """The factor by which the mean row multiplies power at `k` (s/km), for pixels of `pixel` km/s."""
+        from ._kernels import squared_transform
+
         samples_per_pixel = 2 if self.sampled else 1
-        phase_steps = np.exp(1j * k * pixel / samples_per_pixel)
-        transform = np.vander(phase_steps, len(self._mean_row)) @ self._mean_row
-        return np.abs(transform) ** 2
+        return squared_transform(self._mean_row, np.asarray(k * pixel / samples_per_pixel, float))
 
     def taps(self, pixel: Array) -> Array:
         """Rows on whole pixels that sum to 1, and respond as these do below the Nyquist frequency."""

@@ -62,10 +62,15 @@ def run(step: Callable[[T], U], item: T) -> U:
     """One item, on one thread: the matrices are too small to share out, and sums then do not depend on the machine."""
     token = in_task.set(True)
     try:
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with one_thread():
             return step(item)
     finally:
         in_task.reset(token)
+
+
+def one_thread() -> Any:
+    """A context in which BLAS has one thread. More would only take time from the workers."""
+    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 def run_stored(folder: Path, item: Any) -> Any:

@@ -16,15 +16,18 @@ from lyatoolkit.core.constants import Array
 from lyatoolkit.core.resolution import TAPS_AT_ONCE
 
 CUBIC_TERMS = 4
+NEAR = 7  # pixels to each side; with the middle one, a multiple of TAPS_AT_ONCE
+LANES = 64  # numbers that a compiled loop may take in one round
 CACHED_COLUMNS = 32  # as many as can be walked down together without leaving the processor's cache
 kernel = compiled(nogil=True, fastmath=True)
+inlined = compiled(nogil=True, fastmath=True, inline="always")
 
 
 @kernel
-def evolving_toeplitz(by_lag: Array, blend: Array) -> Array:
+def evolving_toeplitz(by_lag: Array, blend: Array, reach: int) -> Array:
     """The matrix whose entry (a, b) is Σ blend[t, a + b] × by_lag[t, b − a], over four tables t.
 
-    Lag 0 is in the middle of each row of `by_lag`.
+    Lag 0 is in the middle of each row of `by_lag`. Each row is filled only to `reach` entries past the diagonal.
     """
     size = (by_lag.shape[1] + 1) // 2
     matrix = np.empty((size, size), by_lag.dtype)
@@ -33,9 +36,20 @@ def evolving_toeplitz(by_lag: Array, blend: Array) -> Array:
         start = size - 1 - a  # of the lag from a to b = 0
         x0, x1, x2, x3 = by_lag[0, start:], by_lag[1, start:], by_lag[2, start:], by_lag[3, start:]
         w0, w1, w2, w3 = blend[0, a:], blend[1, a:], blend[2, a:], blend[3, a:]
-        for b in range(size):
+        for b in range(min(a + reach + 1, size)):
             row[b] = w0[b] * x0[b] + w1[b] * x1[b] + w2[b] * x2[b] + w3[b] * x3[b]
     return matrix
+
+
+@kernel
+def cubic_weights(known: Array, wanted: Array) -> Array:
+    """Lagrange's weights, known × wanted, that interpolate values at four `known` points."""
+    weights = np.ones((CUBIC_TERMS, len(wanted)))
+    for own in range(CUBIC_TERMS):
+        for other in range(CUBIC_TERMS):
+            if other != own:
+                weights[own] *= (wanted - known[other]) / (known[own] - known[other])
+    return weights
 
 
 @kernel
@@ -55,28 +69,122 @@ def add_near_pairs(matrix: Array, place: Array, by_lag: Array, blend: Array) -> 
 
 
 @kernel
-def banded_product(taps: Array, first: Array, matrix: Array, lower: bool = False) -> Array:
-    """A banded matrix times a dense one, or only the `lower` triangle of that product.
+def banded_product(taps: Array, first: Array, matrix: Array) -> Array:
+    """A banded matrix times a dense one."""
+    product = np.zeros((len(taps), matrix.shape[1]), matrix.dtype)
+    for i in range(len(taps)):
+        _add_rows(product[i], taps[i], matrix, first[i])
+    return product
+
+
+@kernel
+def sandwich(taps: Array, first: Array, symmetric: Array, across: Array, spread_to: Array, taken_from: Array) -> Array:
+    """The lower triangle of B A Bᵀ, for a banded B. The symmetric A must be filled to B's width past its diagonal.
+
+    Each row of B A is multiplied by Bᵀ while it is in the processor's cache. For that it is put on a line without
+    gaps, at `spread_to`. There point p becomes Σ across[t, p] × line[p + t], and the results are `taken_from` it.
+    """
+    size, width = taps.shape
+    product = np.empty((size, size), symmetric.dtype)
+    half_way = np.empty(len(symmetric), symmetric.dtype)
+    line = np.zeros(across.shape[1] + width, symmetric.dtype)
+    blurred = np.empty(across.shape[1], symmetric.dtype)
+    for i in range(size):
+        needed = min(first[i] + width, len(symmetric))
+        sums = half_way[: _rounded_up(needed)]
+        sums[:] = 0
+        _add_rows(sums, taps[i], symmetric, first[i])
+        for b in range(needed):
+            line[spread_to[b]] = sums[b]
+
+        sums = blurred[: _rounded_up(taken_from[i] + 1)]
+        sums[:] = 0
+        _add_neighbours(sums, across, line)
+        row = product[i]
+        for j in range(i + 1):
+            row[j] = blurred[taken_from[j]]
+    return product
+
+
+@kernel
+def minus_noise_term(inverse: Array, noise: Array) -> Array:
+    """The lower triangle of −X − X D X, for a symmetric X and the diagonal `noise` D, to first order in X's far part.
+
+    With B the part of X within NEAR of its diagonal, and H = X − B / 2, X D X is B D H + H D B and the product of two
+    far parts. X must be filled to NEAR entries past its diagonal, and is overwritten.
+    """
+    size, width = len(inverse), 2 * NEAR + 1
+    product = np.empty((size, size), inverse.dtype)
+    band = np.zeros((size, width), inverse.dtype)  # −B D
+    for i in range(size):
+        for j in range(i + 1):
+            product[i, j] = -inverse[i, j]
+        for j in range(max(i - NEAR, 0), min(i + NEAR + 1, size)):
+            band[i, j - i + NEAR] = -inverse[i, j] * noise[j]
+            inverse[i, j] /= 2
+
+    across = band.T.copy()
+    line = np.zeros(size + width, inverse.dtype)
+    sums = np.empty(size, inverse.dtype)
+    for i in range(size):
+        for j in range(min(i + NEAR + 1, size)):
+            line[j + NEAR] = inverse[i, j]
+        row = sums[: _rounded_up(i + 1)]
+        row[:] = 0
+        _add_rows(row, band[i], inverse, i - NEAR)
+        _add_neighbours(row, across, line)
+        for j in range(i + 1):
+            product[i, j] += row[j]
+    return product
+
+
+@inlined
+def _add_neighbours(total: Array, across: Array, line: Array) -> None:
+    """Add Σ across[t, p] × line[p + t] to each point p of `total`."""
+    for done in range(0, len(across), TAPS_AT_ONCE):
+        for p in range(len(total)):
+            value = total[p]
+            for t in range(done, done + TAPS_AT_ONCE):
+                value += across[np.uint64(t), p] * line[np.uint64(p + t)]  # unsigned, so not checked for being negative
+            total[p] = value
+
+
+@inlined
+def _rounded_up(count: int) -> int:
+    """A loop's last few rounds are done one by one, which takes longer than a few more that are done together."""
+    return (count + LANES - 1) // LANES * LANES
+
+
+@inlined
+def _add_rows(total: Array, taps: Array, matrix: Array, first: int) -> None:
+    """Add to `total` the start of each row of a matrix from `first` on, times its tap.
 
     It takes five taps in each pass, since storing costs more than multiplying. So their number is a multiple of five.
     """
-    product = np.zeros((len(taps), matrix.shape[1]), matrix.dtype)
-    last = len(matrix) - 1  # any taps that reach past it are 0
-    for i in range(len(taps)):
-        row = product[i]
-        width = min(i + 1, len(row)) if lower else len(row)
-        for done in range(0, taps.shape[1], TAPS_AT_ONCE):
-            t = taps[i, done:]
-            t0, t1, t2, t3, t4 = t[0], t[1], t[2], t[3], t[4]
-            source = first[i] + done
-            x0 = matrix[min(source, last)]
-            x1 = matrix[min(source + 1, last)]
-            x2 = matrix[min(source + 2, last)]
-            x3 = matrix[min(source + 3, last)]
-            x4 = matrix[min(source + 4, last)]
-            for n in range(width):
-                row[n] += t0 * x0[n] + t1 * x1[n] + t2 * x2[n] + t3 * x3[n] + t4 * x4[n]
-    return product
+    last = len(matrix) - 1  # any taps that reach past an end are 0
+    for done in range(0, len(taps), TAPS_AT_ONCE):
+        t0, t1, t2, t3, t4 = taps[done], taps[done + 1], taps[done + 2], taps[done + 3], taps[done + 4]
+        source = first + done
+        x0 = matrix[min(max(source, 0), last)]
+        x1 = matrix[min(max(source + 1, 0), last)]
+        x2 = matrix[min(max(source + 2, 0), last)]
+        x3 = matrix[min(max(source + 3, 0), last)]
+        x4 = matrix[min(max(source + 4, 0), last)]
+        for n in range(len(total)):
+            total[n] += t0 * x0[n] + t1 * x1[n] + t2 * x2[n] + t3 * x3[n] + t4 * x4[n]
+
+
+@kernel
+def dot_products(few: Array, many: Array) -> Array:
+    """few @ many.T, over the length of the rows of `few`. BLAS would first copy `many`, which takes longer."""
+    products = np.empty((len(few), len(many)), np.float64)
+    for j in range(len(many)):
+        for i in range(len(few)):
+            total = few.dtype.type(0)
+            for n in range(few.shape[1]):
+                total += few[i, n] * many[j, n]
+            products[i, j] = total
+    return products
 
 
 @kernel
@@ -90,14 +198,29 @@ def transposed_band(taps: Array, first: Array, size: int) -> tuple[Array, Array]
             if new_first[a] < 0:
                 new_first[a] = i
             new_taps[a, i - new_first[a]] = taps[i, tap]
-    return new_taps, np.maximum(new_first, 0)
+    for a in range(size):  # so that the band never steps back
+        if new_first[a] < 0:
+            new_first[a] = new_first[a - 1] if a else 0
+    return new_taps, new_first
 
 
 @kernel
-def mirror(matrix: Array) -> None:
-    """Copy the upper triangle onto the lower."""
+def without_gaps(taps: Array, first: Array) -> tuple[Array, Array]:
+    """What `sandwich` takes as `across` for a banded matrix, and for its transpose. Both are tap × point."""
+    width = taps.shape[1]
+    own = np.zeros((width, first[-1] + 1), taps.dtype)
+    transposed = np.zeros((width, first[-1] + width), taps.dtype)
+    for tap in range(width):
+        for i in range(len(first)):
+            own[tap, first[i]] = transposed[width - 1 - tap, first[i] + tap] = taps[i, tap]
+    return own, transposed
+
+
+@kernel
+def mirror(matrix: Array, reach: int) -> None:
+    """Copy the upper triangle onto the lower, at least as far as `reach` entries from the diagonal."""
     for start in range(0, len(matrix), CACHED_COLUMNS):
-        for i in range(start, len(matrix)):
+        for i in range(start, min(start + CACHED_COLUMNS + reach, len(matrix))):
             row = matrix[i]
             for j in range(start, min(start + CACHED_COLUMNS, i)):
                 row[j] = matrix[j, i]

@@ -22,7 +22,7 @@ SPARE_POINTS = 2
 
 
 class BandTable(NamedTuple):
-    """ξ at separations of 0, 1, 2, … times `step` km/s, as separation × band."""
+    """ξ at separations of 0, 1, 2, … times `step` km/s, as band × separation."""
 
     step: float
     correlation: Array
@@ -63,7 +63,7 @@ def _correlations(bins: Bins, step: float, size: int) -> Array:
     edges = bins.k_edges[bins.k_edges < HIGHEST_TABLE_PHASE / step]
     separation = step * np.arange(size)[:, None]
     up_to_edge = edges / np.pi * np.sinc(separation * edges / np.pi)  # sin(k v) / (π v), the integral from k = 0
-    return np.diff(up_to_edge).astype(np.float32)
+    return np.ascontiguousarray(np.diff(up_to_edge).T, np.float32)
 
 
 @lru_cache(64)

@@ -1,7 +1,9 @@
 """What one batch of forests adds to the optimal estimator's sums."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +26,17 @@ PROBED_MODES = 2000  # for each bin; the Fisher matrix is then good to about 2%
 MOST_PROBES = 48
 FEWEST_PROBES = 0.15  # a chunk, so that the probes' noise falls as the errors do
 LENGTH_PER_TERM = 2500  # km/s
+PLANNED_AT_ONCE = 16  # forests
 K_RANGES = 3  # low, middle and high k, each of which has its own best quasars
+
+
+class Plan(NamedTuple):
+    """One chunk, ready for its matrices. It has `signs` if it is to be probed, and then stands for `weight` chunks."""
+
+    quadratic: Quadratic
+    information: Array
+    signs: Array | None
+    weight: float
 
 
 class ChunkTerms(NamedTuple):
@@ -35,6 +47,13 @@ class ChunkTerms(NamedTuple):
     score: Array
     information: Array
     fisher: Array | None
+
+
+class Planned(NamedTuple):
+    """One forest's chunks."""
+
+    id: Id
+    chunks: list[Plan]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -64,8 +83,8 @@ class Estimator:
         scores: dict[Id, Array] = {}
         information: dict[Id, Array] = {}
 
-        def add(forest: Forest) -> int:
-            all_terms = [self._terms(forest, coverage) for coverage in self.coverages(forest)]
+        def add(forest: Planned) -> int:
+            all_terms = [_terms(plan) for plan in forest.chunks]
             own_score = scores.setdefault(forest.id, np.zeros(shape, np.float32))
             own_information = information.setdefault(forest.id, np.zeros(shape, np.float32))
             for terms in all_terms:
@@ -75,7 +94,13 @@ class Estimator:
                     fisher[terms.nodes, terms.bands, terms.nodes, terms.bands] += terms.fisher
             return len(all_terms)
 
-        chunk_counts, dropped = sort_out(add, forests)
+        # The many small steps of several forests come first, since each matrix would push them out of the cache.
+        chunk_counts, dropped = [], []
+        for start in range(0, len(forests), PLANNED_AT_ONCE):
+            planned, unsuited = sort_out(self._planned, forests[start : start + PLANNED_AT_ONCE])
+            counts, failed = sort_out(add, planned)
+            chunk_counts += counts
+            dropped += unsuited + failed
         return BatchSums(
             fisher=fisher.reshape(size, size),
             scores=np.reshape(list(scores.values()), (-1, size)),
@@ -115,19 +140,19 @@ class Estimator:
         """The fiducial power of each parameter, in km/s."""
         return np.ravel([self.fiducial(self.bins.k, z) for z in self.bins.z_nodes])
 
-    def _terms(self, forest: Forest, coverage: Coverage) -> ChunkTerms:
+    def _planned(self, forest: Forest) -> Planned:
+        return Planned(forest.id, [self._plan(forest, coverage) for coverage in self.coverages(forest)])
+
+    def _plan(self, forest: Forest, coverage: Coverage) -> Plan:
         information = coverage.information(self.fiducial)
         quadratic = Quadratic(coverage, self.fiducial, smooth_noise=self.smooth_noise, order=self.order_for(coverage))
         rng = stream(self.seed, str(forest.id), round(coverage.chunk.start))
         wanted = self.probes or self._probes_wanted(coverage, information)
-        fisher = None
+        signs = None
         # A chunk that is due less than one probe gets one by chance, and then stands for those that got none.
         if rng.random() < wanted:
-            count = max(round(wanted), 1)
-            signs = 2 * rng.integers(0, 2, (count, len(coverage.chunk.place))) - 1
-            fisher = quadratic.fisher(signs) / min(wanted, 1)
-        score = quadratic.score().astype(float)
-        return ChunkTerms(coverage.nodes, slice(coverage.bands), score, information, fisher)
+            signs = 2 * rng.integers(0, 2, (max(round(wanted), 1), len(coverage.chunk.place))) - 1
+        return Plan(quadratic, information, signs, weight=1 / min(wanted, 1))
 
     def _probes_wanted(self, coverage: Coverage, information: Array) -> float:
         """A number in proportion to the chunk's share of the bins where it counts most."""
@@ -137,6 +162,18 @@ class Estimator:
         band_widths = np.diff(self.bins.k_edges)[: coverage.bands]
         modes = band_widths * len(chunk.place) * chunk.pixel(chunk.centre) / np.pi
         share_per_mode = ratio(information, whole_sample) / np.maximum(modes, 3)
-        ranges_of_k = np.array_split(share_per_mode, min(K_RANGES, coverage.bands), axis=1)
-        needed = max(shares.mean(axis=1).max() for shares in ranges_of_k)
-        return float(np.clip(PROBED_MODES * needed, FEWEST_PROBES, MOST_PROBES))
+        ranges_of_k = _averages_over_ranges(coverage.bands)
+        return min(max(PROBED_MODES * float((share_per_mode @ ranges_of_k).max()), FEWEST_PROBES), MOST_PROBES)
+
+
+def _terms(plan: Plan) -> ChunkTerms:
+    # The large matrices go with this copy, and are not kept for as long as the plan is.
+    quadratic, coverage = copy(plan.quadratic), plan.quadratic.coverage
+    fisher = None if plan.signs is None else plan.weight * quadratic.fisher(plan.signs)
+    return ChunkTerms(coverage.nodes, slice(coverage.bands), quadratic.score(), plan.information, fisher)
+
+
+@cache
+def _averages_over_ranges(bands: int) -> Array:
+    """The matrix, band × range, that averages over each of K_RANGES ranges of k."""
+    return np.transpose([rows.mean(axis=0) for rows in np.array_split(np.eye(bands), min(K_RANGES, bands))])

@@ -4,7 +4,6 @@ from __future__ import annotations  # so that help() shows ArrayLike by its name
 
 from collections.abc import Iterable
 from functools import partial
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -38,6 +37,7 @@ if TYPE_CHECKING:  # these load numba, so they wait until the estimator runs
 USUAL_ORDER = 2  # of the polynomial in ln λ that a continuum fit may have taken out of a chunk
 HIGHEST_ORDER = 5
 FEWEST_BATCHES = 24  # so that a small sample too keeps every core busy
+LARGEST_BATCH = 256  # forests; each batch sends back a whole Fisher matrix
 
 
 def p1d_qmle(
@@ -201,7 +201,7 @@ def _finish(progress: Progress, estimator: Estimator, deltas: Deltas, saved: Che
     remaining = deltas if is_whole_sample else deltas[waiting]
 
     added = 0
-    for batch in _in_small_batches(remaining).map(estimator, "Optimal estimator", client):
+    for batch in _in_batches(remaining).map(estimator, "Optimal estimator", client):
         progress.sums.add(batch)
         progress.done[waiting[added : added + batch.forests]] = True
         added += batch.forests
@@ -222,8 +222,8 @@ def _by_quasar(ids: Iterable[Id]) -> list[int]:
     return [position for arms in positions.values() for position in arms]
 
 
-def _in_small_batches(deltas: Deltas) -> Deltas:
+def _in_batches(deltas: Deltas) -> Deltas:
     """With enough batches to share out, none of which ends between two arms of a quasar."""
-    size = max(len(deltas) // FEWEST_BATCHES, 1)
-    starts = [start for first, end in pairwise([*deltas.breaks, len(deltas)]) for start in range(first, end, size)]
+    size = min(max(len(deltas) // FEWEST_BATCHES, 1), LARGEST_BATCH)
+    starts = range(0, len(deltas), size)
     return deltas.rebatched([start for start in starts if start == 0 or deltas.ids[start] != deltas.ids[start - 1]])

@@ -4,22 +4,21 @@ NumPy's own would copy each matrix, and do twice the work on one that is triangu
 precision of their first argument. Of a triangular or symmetric matrix they read and write the upper triangle only.
 """
 
+import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
 from lyatoolkit.core.constants import Array
 from lyatoolkit.core.errors import Unusable
 
-SMALL_TRIANGLE = 100  # rows, up to which a triangle is inverted whole
+SMALL_TRIANGLE = 64  # rows, up to which a matrix is factored whole
+BLOCK = 8  # rows that BLAS takes at once
 
 
 def root_of_inverse(covariance: Array) -> Array:
     """The upper triangle K with C⁻¹ = K Kᵀ, from the lower triangle of C, which is overwritten."""
-    cholesky = get_lapack_funcs("potrf", dtype=covariance.dtype)
-    # C = UᵀU, so K = U⁻¹. The transpose is in LAPACK's order of memory, which saves a copy.
-    upper, failed = cholesky(covariance.T, overwrite_a=True, clean=False)
-    if failed:
-        raise Unusable("its covariance is not positive definite")
-    return _inverted(upper)
+    root = covariance.T  # in LAPACK's order of memory, which saves a copy
+    _overwrite_with_root(root)
+    return root
 
 
 def triangle_squared(triangle: Array) -> Array:
@@ -29,15 +28,27 @@ def triangle_squared(triangle: Array) -> Array:
 
 
 def triangle_times(triangle: Array, matrix: Array, *, transposed: bool = False) -> Array:
-    """triangle @ matrix, or triangle.T @ matrix if `transposed`."""
-    multiply = get_blas_funcs("trmm", dtype=triangle.dtype)
-    return multiply(alpha=1, a=triangle, b=matrix, trans_a=transposed)
+    """triangle @ matrix, or triangle.T @ matrix if `transposed`, for a matrix of a few columns."""
+    multiply = get_blas_funcs("trmv", dtype=triangle.dtype)  # trmm would first copy the whole triangle
+    return np.transpose([multiply(triangle, column, trans=transposed) for column in matrix.T])
 
 
 def times_triangle(matrix: Array, triangle: Array) -> Array:
     """matrix @ triangle. It may overwrite `matrix`."""
     multiply = get_blas_funcs("trmm", dtype=matrix.dtype)
     return multiply(alpha=1, a=triangle, b=matrix, side=1, overwrite_b=True)
+
+
+def symmetric_times(symmetric: Array, matrix: Array) -> Array:
+    """symmetric @ matrix, for a matrix of a few columns."""
+    multiply = get_blas_funcs("symv", dtype=symmetric.dtype)
+    return np.array([multiply(1, symmetric, column) for column in matrix.T], float).reshape(matrix.T.shape).T
+
+
+def plus_both_ways(symmetric: Array, one: Array, other: Array) -> Array:
+    """symmetric + one @ other.T + other @ one.T. It may overwrite `symmetric`."""
+    update = get_blas_funcs("syr2k", dtype=symmetric.dtype)
+    return update(alpha=1, a=one, b=other, beta=1, c=symmetric, overwrite_c=True)
 
 
 def minus_square(symmetric: Array, columns: Array) -> Array:
@@ -66,16 +77,25 @@ def projected_off(rows: Array, basis: Array) -> Array:
     return multiply(alpha=-1, a=rows @ basis, b=basis, trans_b=True, beta=1, c=rows, overwrite_c=True)
 
 
-def _inverted(upper: Array) -> Array:
-    """An upper triangle's inverse, in place and by halves: at these sizes, OpenBLAS's own takes three times as long.
+def _overwrite_with_root(symmetric: Array) -> None:
+    """By halves, which at these sizes is quicker than OpenBLAS's own Cholesky factor and its inverse.
 
-    The inverse of [[A, B], [0, D]] is [[A⁻¹, −A⁻¹ B D⁻¹], [0, D⁻¹]].
+    For [[A, B], [Bᵀ, D]], let K₁ be the root for A, W = K₁ᵀ B, and K₂ the root for D − Wᵀ W.
+    The root is then [[K₁, −K₁ W K₂], [0, K₂]].
     """
-    if len(upper) <= SMALL_TRIANGLE:
-        upper[:], _ = get_lapack_funcs("trtri", dtype=upper.dtype)(upper)
-        return upper
-    half = len(upper) // 2
-    multiply = get_blas_funcs("trmm", dtype=upper.dtype)
-    corner = multiply(alpha=-1, a=_inverted(upper[:half, :half]), b=upper[:half, half:])
-    upper[:half, half:] = times_triangle(corner, _inverted(upper[half:, half:]))
-    return upper
+    if len(symmetric) <= SMALL_TRIANGLE:
+        cholesky, invert = get_lapack_funcs(("potrf", "trtri"), dtype=symmetric.dtype)
+        upper, failed = cholesky(symmetric, clean=False)
+        if failed:
+            raise Unusable("its covariance is not positive definite")
+        symmetric[:], _ = invert(upper, overwrite_c=True)
+        return
+    multiply, update = get_blas_funcs(("trmm", "syrk"), dtype=symmetric.dtype)
+    half = len(symmetric) // 2 // BLOCK * BLOCK
+    first = symmetric[:half, :half].copy("F")
+    _overwrite_with_root(first)
+    whitened = multiply(alpha=1, a=first, b=symmetric[:half, half:], trans_a=True)
+    second = update(alpha=-1, a=whitened, beta=1, c=symmetric[half:, half:], trans=True)
+    _overwrite_with_root(second)
+    symmetric[:half, :half], symmetric[half:, half:] = first, second
+    symmetric[:half, half:] = times_triangle(multiply(alpha=-1, a=first, b=whitened, overwrite_b=True), second)

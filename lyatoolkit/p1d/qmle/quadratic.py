@@ -28,11 +28,12 @@ from lyatoolkit.core.grids import below_nyquist
 from lyatoolkit.p1d.fiducial import Fiducial
 
 from . import linear_algebra
-from ._kernels import band_responses, banded_product, mirror, sum_by_separation, transposed_band
+from ._kernels import NEAR, band_responses, dot_products, minus_noise_term, mirror, sum_by_separation
 from .bands import band_table, band_waves
 from .bins import Bins
+from .blurring import Blurring
 from .chunks import Chunk
-from .signal import TABLE_Z_STEP, signal_matrix
+from .signal import TABLE_Z_STEP, Signal
 
 # Of the Nyquist frequency, for a band's centre and for its upper edge. Beyond them the power stays the fiducial's.
 HIGHEST_CENTRE, HIGHEST_EDGE = 0.85, 0.96
@@ -104,7 +105,7 @@ class Coverage:
 
 
 class Quadratic:
-    """A chunk with its covariance factored, from which its `score` and its `fisher` matrix follow.
+    """A chunk with its covariance, from which its `score` and its `fisher` matrix follow.
 
     With `smooth_noise`, C has a smoothed noise Ñ in place of N. `order` is the highest power of ln λ to marginalise,
     or −1 for none. The inverse is kept as
@@ -112,7 +113,7 @@ class Quadratic:
         C⁻¹ = K (1 − V Vᵀ) Kᵀ.
 
     K, the `root`, is triangular, and Kᵀ whitens the pixels. The orthonormal columns of V, the `templates`, span the
-    whitened powers of ln λ, so that C⁻¹ gives those no weight.
+    whitened powers of ln λ, so that C⁻¹ gives those no weight. No large matrix is made before it is needed.
     """
 
     def __init__(self, coverage: Coverage, fiducial: Fiducial, smooth_noise: bool, order: int) -> None:
@@ -121,25 +122,34 @@ class Quadratic:
         is_noisy = chunk.variance.min() > SINGLE_PRECISION_SNR**-2
         self.dtype: Any = np.float32 if is_noisy else np.float64
 
-        # Row i of R holds taps[i], from the grid point chunk.place[i] on. The pixel itself lies `margin` points later.
-        self.taps = chunk.resolution.taps(chunk.pixel(chunk.wave(chunk.place))).astype(self.dtype)
-        self.margin = self.taps.shape[1] // 2
-        self.grid_size = chunk.place[-1] + self.taps.shape[1]
-        grid_wave = chunk.wave(np.arange(self.grid_size) - self.margin)
-        self.velocity = C_KMS * np.log(grid_wave / chunk.centre)
-        self._transposed_taps, self._first_pixel = transposed_band(self.taps, chunk.place, self.grid_size)
-
-        covariance = signal_matrix(chunk, self.taps, fiducial)
-        noise = chunk.smoothed_variance() if smooth_noise else chunk.variance
+        taps = chunk.resolution.taps(chunk.pixel(chunk.wave(chunk.place))).astype(self.dtype)
+        self.blurring = blurring = Blurring(taps, chunk.place)
+        self.velocity = C_KMS * np.log(chunk.wave(np.arange(blurring.grid_size) - blurring.margin) / chunk.centre)
+        self._signal = Signal(chunk, blurring, fiducial)
+        self._noise = chunk.smoothed_variance() if smooth_noise else chunk.variance
         if chunk.difference is not None:
-            noise = CROSS_NOISE * noise
-        noise = np.maximum(noise, NOISE_FLOOR * covariance[0, 0])
-        # N − Ñ. In the cross power, the difference between the exposures stands for N.
-        self.unmodelled_noise = (chunk.variance if chunk.difference is None else 0) - noise
-        diagonal = covariance.ravel()[:: len(noise) + 1]
-        diagonal += noise
-        self.root = linear_algebra.root_of_inverse(covariance)
-        self.templates = self._whitened_templates(order) if order >= 0 else None
+            self._noise = CROSS_NOISE * self._noise
+
+        log_wave = self.velocity[chunk.place + blurring.margin] / self.velocity[-1]  # from about −1 to 1
+        self._powers = np.vander(log_wave, order + 1).astype(self.dtype).astype(float)  # as BLAS will see them
+        midpoints = np.arange(2 * blurring.grid_size - 1) / 2 - blurring.margin  # of the points a and b, by a + b
+        self._node, self._share = coverage.shares(midpoints)
+        self._table = band_table(coverage.bins, coverage.bands, length=self.velocity[-1] - self.velocity[0])
+
+    @cached_property
+    def root(self) -> Array:
+        """K. Making it puts a floor under the noise."""
+        covariance = self._signal.matrix()
+        self._noise = np.maximum(self._noise, NOISE_FLOOR * covariance[0, 0])
+        covariance.ravel()[:: len(covariance) + 1] += self._noise
+        return linear_algebra.root_of_inverse(covariance)
+
+    @cached_property
+    def templates(self) -> Array | None:
+        """V, as pixel × template."""
+        if not self._powers.size:
+            return None
+        return linear_algebra.orthonormal_basis(linear_algebra.triangle_times(self.root, self._powers, transposed=True))
 
     def score(self) -> Array:
         """g = ½ tr(Q M), the paper's ½ (d − b − t), as node × band.
@@ -147,17 +157,13 @@ class Quadratic:
         It equals ½ Σ (Rᵀ M R) ∘ W ∘ ξ_band over pairs of grid points. ξ_band depends on a pair only through its
         separation, so the pairs are summed by separation first, once for all the bands.
         """
-        coverage = self.coverage
-        half_way = self._onto_grid(self._excess_products().T)  # Rᵀ M
-        on_grid = self._onto_grid(half_way.T.copy(), lower=True)  # Rᵀ M R
+        return self._traces(self.blurring.between_points(self._excess_products().T))
 
-        midpoints = np.arange(2 * self.grid_size - 1) / 2 - self.margin  # of the points a and b, by a + b
-        node, share = coverage.shares(midpoints)
-        table = band_table(coverage.bins, coverage.bands, length=np.ptp(self.velocity))
-        nodes = len(coverage.node_places)
-        by_separation = sum_by_separation(on_grid, self.velocity / table.step, node, share.astype(self.dtype), nodes)
-        by_band = by_separation @ table.correlation[: by_separation.shape[1]]
-        return 0.5 * by_band[:, : coverage.bands]
+    def _traces(self, on_grid: Array) -> Array:
+        """½ Σ `on_grid` ∘ W ∘ ξ_band as node × band, from the lower triangle of a matrix over the grid points."""
+        share, nodes = self._share.astype(self.dtype), len(self.coverage.node_places)
+        by_separation = sum_by_separation(on_grid, self.velocity / self._table.step, self._node, share, nodes)
+        return 0.5 * dot_products(by_separation, self._table.correlation[: self.coverage.bands])
 
     def fisher(self, probes: Array) -> Array:
         """F as node × band × node × band, estimated from `probes`: probe × pixel, independent and of unit variance.
@@ -168,59 +174,53 @@ class Quadratic:
         coverage = self.coverage
         nodes, bands = len(coverage.node_places), coverage.bands
         waves = band_waves(coverage.bins.k_edges[: bands + 1], self.velocity)
-        knots = 2 * (coverage.node_places + self.margin)  # the a + b of a pair of grid points at each node's redshift
+        knots = 2 * (coverage.node_places + self.blurring.margin)  # the a + b of a pair of grid points at each node
         triangles = _triangles_from_ramps(knots)
 
         total = np.zeros((nodes * bands, nodes * bands), self.dtype)
         for probe in self._probes_on_grid(probes):
             by_ramp = band_responses(waves.cos, waves.sin, waves.weights, probe, knots)
-            on_grid = (triangles @ by_ramp).reshape(self.grid_size, -1)  # (W ∘ ξ_band) Rᵀ p, as grid point × bin
-            on_pixels = banded_product(self.taps, coverage.chunk.place, on_grid.astype(self.dtype, copy=False))  # Q p
+            on_grid = (triangles @ by_ramp).reshape(len(probe), -1)  # (W ∘ ξ_band) Rᵀ p, as grid point × bin
+            on_pixels = self.blurring.onto_pixels(on_grid.astype(self.dtype, copy=False))  # Q p
             whitened = linear_algebra.times_triangle(on_pixels.T, self.root)  # bin × pixel
             if self.templates is not None:
                 whitened = linear_algebra.projected_off(whitened, self.templates)
             total += whitened @ whitened.T
         return (total / (2 * len(probes))).reshape(nodes, bands, nodes, bands)
 
-    def _whitened_templates(self, order: int) -> Array:
-        """V, as pixel × template."""
-        log_wave = self.velocity[self.coverage.chunk.place + self.margin] / self.velocity[-1]  # from about −1 to 1
-        powers = np.vander(log_wave, order + 1).astype(self.dtype)
-        return linear_algebra.orthonormal_basis(linear_algebra.triangle_times(self.root, powers, transposed=True))
-
-    def _inverse_covariance(self) -> Array:
-        """C⁻¹ = K Kᵀ − (K V) (K V)ᵀ, as pixel × pixel."""
-        inverse = linear_algebra.triangle_squared(self.root)
-        if self.templates is not None:
-            inverse = linear_algebra.minus_square(inverse, linear_algebra.triangle_times(self.root, self.templates))
-        mirror(inverse)
-        return inverse
-
     def _excess_products(self) -> Array:
-        """M = y yᵀ − C⁻¹ − C⁻¹ (N − Ñ) C⁻¹, as pixel × pixel.
+        """M = y yᵀ − ⟨y yᵀ⟩, as pixel × pixel: its upper triangle, and a little of the lower.
 
-        The last term is a sum over the rows c of C⁻¹, of (N − Ñ) c cᵀ. So all but C⁻¹ are squares of vectors, and M
-        takes one symmetric product for those that add and one for those that subtract. The cross power
-        subtracts y yᵀ of the exposures' difference too.
+        With X = K Kᵀ and the powers of ln λ as T, C⁻¹ is (1 − U Tᵀ) X for U = X T (Tᵀ X T)⁻¹. So M is made with X
+        first, and then has U Tᵀ taken off on both sides.
         """
-        inverse = self._inverse_covariance()
-        rows = inverse.T  # the same matrix, with each row in one piece in memory
-        quieter = np.flatnonzero(self.unmodelled_noise < 0)
-        noisier = np.flatnonzero(self.unmodelled_noise > 0)
+        inverse, powers = linear_algebra.triangle_squared(self.root), self._powers
+        weighted = linear_algebra.symmetric_times(inverse, np.column_stack([self.coverage.chunk.delta, powers]))
+        y, weighted_powers = weighted[:, :1], weighted[:, 1:]
+        u = weighted_powers @ np.linalg.inv(powers.T @ weighted_powers)
+        y = y - u @ (powers.T @ y)
 
-        pixels = np.concatenate([[0], quieter, noisier])  # the first only keeps a row free for y
-        vectors = rows[pixels]
-        vectors *= np.sqrt(np.abs(self.unmodelled_noise[pixels])).astype(self.dtype)[:, None]
-        vectors[0] = rows @ self.coverage.chunk.delta.astype(self.dtype)
-        adding, subtracting = vectors[: len(quieter) + 1], vectors[len(quieter) + 1 :]
-        if self.coverage.chunk.difference is not None:
-            subtracting = (rows @ self.coverage.chunk.difference.astype(self.dtype))[None]
-
-        excess = linear_algebra.square_minus(adding.T, inverse)
-        if len(subtracting):
-            excess = linear_algebra.minus_square(excess, subtracting.T)
-        mirror(excess)
+        excess = self._minus_expected(inverse)
+        on_powers = linear_algebra.symmetric_times(excess, powers)
+        partner = u @ (powers.T @ on_powers) / 2 - on_powers
+        excess = linear_algebra.plus_both_ways(excess, np.hstack([y, u]), np.hstack([y / 2, partner]))
+        mirror(excess, self.blurring.width)
         return excess
+
+    def _minus_expected(self, inverse: Array) -> Array:
+        """The upper triangle of −X − X (N − Ñ) X, from that of X, which is overwritten.
+
+        N − Ñ is small and has a mean of 0, so the last term may leave out the products of two entries of X that are
+        both far from its diagonal. Not so in the cross power, where the exposures' difference stands for N.
+        """
+        chunk = self.coverage.chunk
+        if chunk.difference is None:
+            mirror(inverse, NEAR)
+            return minus_noise_term(inverse.T, (chunk.variance - self._noise).astype(self.dtype)).T
+        mirror(inverse, len(inverse))
+        difference = (inverse @ chunk.difference.astype(self.dtype))[:, None]
+        signal_only = linear_algebra.square_minus(inverse * np.sqrt(self._noise).astype(self.dtype), inverse)
+        return linear_algebra.minus_square(signal_only, difference)
 
     def _probes_on_grid(self, probes: Array) -> Array:
         """Rᵀ p for each probe, as probe × grid point in single precision."""
@@ -228,11 +228,7 @@ class Quadratic:
         if self.templates is not None:
             columns -= self.templates @ (self.templates.T @ columns)
         columns = np.ascontiguousarray(linear_algebra.triangle_times(self.root, columns))
-        return np.ascontiguousarray(self._onto_grid(columns).T, np.float32)
-
-    def _onto_grid(self, matrix: Array, lower: bool = False) -> Array:
-        """Rᵀ @ matrix, or only its `lower` triangle."""
-        return banded_product(self._transposed_taps, self._first_pixel, matrix, lower)
+        return np.ascontiguousarray(self.blurring.onto_grid(columns).T, np.float32)
 
 
 def _triangles_from_ramps(knots: Array) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 from lyatoolkit.core.constants import Array
 from lyatoolkit.core.errors import Dropped
 from lyatoolkit.core.resample import ratio
+from lyatoolkit.core.workers import one_thread
 
 QUASARS_AT_ONCE = 1024  # enough for a matrix product to be quick
 VECTORS = ("score", "information")
@@ -72,9 +73,10 @@ class Sums:
         self._waiting.clear()
         self.score += scores.sum(axis=0)
         self.information += information.sum(axis=0)
-        self.score_score += scores.T @ scores
-        self.score_information += scores.T @ information
-        self.information_information += information.T @ information
+        with one_thread():
+            self.score_score += scores.T @ scores
+            self.score_information += scores.T @ information
+            self.information_information += information.T @ information
 
     def merge(self, other: "Sums") -> None:
         """Take in the quasars of another run with the same bins and fiducial."""
