@@ -1,7 +1,7 @@
-"""The optimal estimator's CPU time a forest beside lyspeq's, its gain from a second core, and its memory.
+"""The optimal estimator's CPU time a forest on one core, beside lyspeq's.
 
-Usage: python benchmarks/beside_lyspeq.py LYSPEQ_BIN FOLDER [FORESTS], on Linux. LYSPEQ_BIN holds lyspeq 5.1.1's
-LyaPowerEstimate and CreateSQLookUpTable. FOLDER keeps its look-up tables for the next run.
+Usage: python benchmarks/beside_lyspeq.py FOLDER FORESTS LYSPEQ_BIN..., on Linux. Each LYSPEQ_BIN holds a build of
+lyspeq 5.1.1's LyaPowerEstimate and CreateSQLookUpTable. FOLDER keeps its look-up tables for the next run.
 """
 
 import os
@@ -13,8 +13,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-import psutil
 from astropy.table import Table
+from threadpoolctl import threadpool_limits
 
 import lyatoolkit as lya
 from lyatoolkit.p1d.fiducial import FOREST_FIT
@@ -50,37 +50,30 @@ def lyspeq_seconds(program, folder, listed):
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
-def ours(count):
-    """Prints wall seconds, this process's CPU seconds, forests, and the peak memory with the workers'."""
-    deltas = forests(count)
-    lya.p1d_qmle(deltas[:3], probes=1)
-    start, cpu = time.perf_counter(), time.process_time()
-    used = lya.p1d_qmle(deltas).settings["forests"]
-    wall, cpu = time.perf_counter() - start, time.process_time() - cpu
-    family = [psutil.Process(), *psutil.Process().children(recursive=True)]
-    peaks = [Path(f"/proc/{member.pid}/status").read_text().split("VmHWM:")[1].split()[0] for member in family]
-    print(wall, cpu, used, sum(map(int, peaks)) / 2**20)
+def lyspeq_a_forest(programs, folder, listed):
+    """The difference leaves out what it spends whatever the number of forests."""
+    few, more = (lyspeq_seconds(programs / "LyaPowerEstimate", folder, listed[:size]) for size in (1, 1 + TIMED))
+    return (more - few) / TIMED
 
 
-def on_cores(cores, count):
-    command = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))]
-    output = subprocess.check_output([*command, sys.executable, __file__, "--ours", str(count)], text=True)
-    return [float(word) for word in output.split()]
-
-
-if sys.argv[1] == "--ours":
-    ours(int(sys.argv[2]))
-    sys.exit()
-
-programs, folder, count = Path(sys.argv[1]), Path(sys.argv[2]).absolute(), int([*sys.argv, 5200][3])
+folder, count, builds = Path(sys.argv[1]).absolute(), int(sys.argv[2]), [Path(name) for name in sys.argv[3:]]
+deltas = forests(round(1.03 * count))[:count]
+# lyspeq gets forests at even steps through the sample's lengths, since the cost grows steeply with those.
+by_length = np.argsort([len(forest.wave) for forest in deltas[:2000]])
+typical = [0, *by_length[by_length > 0][np.linspace(0, len(by_length) - 2, 2 * TIMED + 1).astype(int)[1::2]]]
 shutil.rmtree(folder / "export", ignore_errors=True)
-forests(2 * TIMED).export(folder / "export", "lyspeq")
+deltas[typical].export(folder / "export", "lyspeq")
 listed = (folder / "export/file_list.txt").read_text().split()[1:]
 if not list(folder.glob("signal*")):
-    lyspeq_seconds(programs / "CreateSQLookUpTable", folder, listed)
-# The difference leaves out what it spends whatever the number of forests.
-few, more = (lyspeq_seconds(programs / "LyaPowerEstimate", folder, listed[:size]) for size in (2, 2 + TIMED))
-(one, cpu, used, _), (two, _, _, memory) = on_cores(1, count), on_cores(2, count)
-print(f"{(more - few) / TIMED / (cpu / used):.0f} times less CPU a forest than lyspeq, on {used:.0f} forests")
-print(f"({(more - few) / TIMED:.2f} s against {1e3 * cpu / used:.1f} ms)")
-print(f"{one / two:.2f} times faster on two cores than on one; {memory:.2f} GB with the workers")
+    lyspeq_seconds(builds[0] / "CreateSQLookUpTable", folder, listed)
+
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"
+with threadpool_limits(1):
+    lya.p1d_qmle(deltas[:3], probes=1)
+    start = time.process_time()
+    used = lya.p1d_qmle(deltas).settings["forests"]
+    ours = (time.process_time() - start) / used
+print(f"{1e3 * ours:.2f} ms a forest, on {used:,} forests")
+for programs in builds:
+    theirs = lyspeq_a_forest(programs, folder, listed)
+    print(f"{theirs / ours:.0f} times less than {programs.name}, which takes {theirs:.2f} s")

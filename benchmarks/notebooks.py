@@ -15,5 +15,5 @@ for path in map(launch.find_notebook, sys.argv[2:]) if sys.argv[2:] else launch.
     (folder := Path(sys.argv[1]) / path.stem).mkdir(parents=True)
     with (folder / "log").open("w") as log:
         command = [Path(sys.executable).with_name("lyatoolkit"), "run", path.stem]
-        seconds, memory = watched(command, cwd=folder, stdout=log, stderr=subprocess.STDOUT)
+        seconds, memory, *_ = watched(command, cwd=folder, stdout=log, stderr=subprocess.STDOUT)
     print(f"{path.stem}: {seconds:.0f} s, {memory:.2f} GB", flush=True)

@@ -2,8 +2,10 @@
 
 import io
 import math
+import os
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import IO, Any, NamedTuple
@@ -71,6 +73,12 @@ class Extension:
         shape = self.shape[1:] if within is None else self.shape[2:]
         offset = (within or 0) * math.prod(shape)
         return np.array([self._values(row * math.prod(self.shape[1:]) + offset, shape) for row in rows])
+
+    def expect_scattered_reads(self) -> None:
+        """Tell the system not to read ahead in this file, since only a few of its rows are wanted."""
+        if isinstance(self.file, io.BufferedReader) and hasattr(os, "posix_fadvise"):
+            with suppress(OSError):  # it is only advice
+                os.posix_fadvise(self.file.fileno(), 0, 0, os.POSIX_FADV_RANDOM)
 
     def columns(self, wanted: Iterable[str] | None = None) -> dict[str, Array]:
         """A table's numeric columns by upper-case name: all, or those of the `wanted` that it has."""
