@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 import lyatoolkit as lya
 from lyatoolkit.p1d.fiducial import FOREST_FIT
 
-TIMED = 20
+TIMED, TURNS = 20, 5
 FIDUCIAL_KEYS = ("Amplitude", "Slope", "Curvature", "RedshiftPower", "RedshiftCurvature", "LorentzianLambda")
 SETTINGS = {
     "K0": 0, "NumberOfLinearBins": 60, "NumberOfLog10Bins": 25, "LinearKBinWidth": 5e-4, "Log10KBinWidth": 0.01,
@@ -50,10 +50,21 @@ def lyspeq_seconds(program, folder, listed):
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
-def lyspeq_a_forest(programs, folder, listed):
-    """The difference leaves out what it spends whatever the number of forests."""
-    few, more = (lyspeq_seconds(programs / "LyaPowerEstimate", folder, listed[:size]) for size in (1, 1 + TIMED))
-    return (more - few) / TIMED
+def take_turn():
+    """Time each build on a few more forests. The difference leaves out what it spends whatever their number."""
+    turn = len(theirs[builds[0]])
+    for programs, seconds in theirs.items():
+        lists = listed[:1], listed[:1] + listed[1 + turn :: TURNS]
+        few, more = (lyspeq_seconds(programs / "LyaPowerEstimate", folder, names) for names in lists)
+        seconds.append(more - few)
+
+
+def between_turns(forest):
+    """lyspeq's turns come at even steps through our run, since a shared machine's speed drifts."""
+    if forest.id in turn_at:
+        turn_at.remove(forest.id)
+        take_turn()
+    return forest
 
 
 folder, count, builds = Path(sys.argv[1]).absolute(), int(sys.argv[2]), [Path(name) for name in sys.argv[3:]]
@@ -68,12 +79,14 @@ if not list(folder.glob("signal*")):
     lyspeq_seconds(builds[0] / "CreateSQLookUpTable", folder, listed)
 
 os.environ["LOKY_MAX_CPU_COUNT"] = "1"
+theirs = {programs: [] for programs in builds}
+# On 50,000 forests, neither the pilot run nor the calibration of the noise looks at these.
+turn_at = {deltas.ids[(2 * turn + 1) * count // (2 * TURNS) + 501] for turn in range(TURNS)}
 with threadpool_limits(1):
     lya.p1d_qmle(deltas[:3], probes=1)
     start = time.process_time()
-    used = lya.p1d_qmle(deltas).settings["forests"]
+    used = lya.p1d_qmle(deltas.mapped(between_turns)).settings["forests"]
     ours = (time.process_time() - start) / used
 print(f"{1e3 * ours:.2f} ms a forest, on {used:,} forests")
-for programs in builds:
-    theirs = lyspeq_a_forest(programs, folder, listed)
-    print(f"{theirs / ours:.0f} times less than {programs.name}, which takes {theirs:.2f} s")
+for programs, seconds in theirs.items():
+    print(f"{sum(seconds) / TIMED / ours:.0f} times less than {programs.name}, at {sum(seconds) / TIMED:.2f} s")

@@ -67,7 +67,7 @@ class ArmMatrices(ResolutionMatrix):
                 placed.append(PlacedResolution(place, matrix[low - start : high - start], weights[low:high]))
         joined = placed[0].resolution if len(placed) == 1 else mean_resolution(placed, len(span))
         assert isinstance(joined, ResolutionMatrix)
-        return joined
+        return ResolutionMatrix(np.asfortranarray(joined.rows), self.sampled)  # in one piece, so that it compresses
 
 
 def join_arms(arms: Sequence[Arm], sampled: bool) -> list[Spectrum]:

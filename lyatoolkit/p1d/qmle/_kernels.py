@@ -100,9 +100,8 @@ def sandwich(taps: Array, first: Array, symmetric: Array, across: Array, spread_
         sums = blurred[: _rounded_up(taken_from[i] + 1)]
         sums[:] = 0
         _add_neighbours(sums, across, line)
-        row = product[i]
         for j in range(i + 1):
-            row[j] = blurred[taken_from[j]]
+            product[i, j] = blurred[taken_from[j]]
     return product
 
 
@@ -237,14 +236,19 @@ def sum_by_separation(matrix: Array, velocity: Array, node: Array, share: Array,
     moments = _separation_moments(matrix, velocity, node, share, nodes)
     third = matrix.dtype.type(1 / 3)
     sums = np.zeros((nodes, len(moments) + 2), matrix.dtype)
-    for s in range(len(moments)):
-        for n in range(nodes):
+    for n in range(nodes):
+        # What earlier separations have left for the one before s, for s, and for the one after it.
+        before = here = after = matrix.dtype.type(0)
+        for s in range(len(moments)):
             # Lagrange's weights are cubics in t, so the moments give them. They are doubled for the upper triangle.
             m0, m1, m2, m3 = moments[s, n, 0], moments[s, n, 1], moments[s, n, 2], moments[s, n, 3]
-            sums[n, abs(s - 1)] += m2 - (2 * m1 + m3) * third  # a correlation is the same at −1 as at 1
-            sums[n, s] += m0 + m0 - m1 - m2 - m2 + m3
-            sums[n, s + 1] += m1 + m1 + m2 - m3
-            sums[n, s + 2] += (m3 - m1) * third
+            sums[n, abs(s - 1)] += before + m2 - (m1 + m1 + m3) * third  # a correlation is the same at −1 as at 1
+            before = here + m0 + m0 - m1 - m2 - m2 + m3
+            here = after + m1 + m1 + m2 - m3
+            after = (m3 - m1) * third
+        sums[n, -3] += before
+        sums[n, -2] += here
+        sums[n, -1] += after
     return sums
 
 

@@ -159,7 +159,7 @@ class Estimator:
         assert self.census is not None
         chunk = coverage.chunk
         whole_sample = np.maximum(self.census[coverage.nodes, : coverage.bands], information)
-        band_widths = np.diff(self.bins.k_edges)[: coverage.bands]
+        band_widths = self.bins.widths[: coverage.bands]
         modes = band_widths * len(chunk.place) * chunk.pixel(chunk.centre) / np.pi
         share_per_mode = ratio(information, whole_sample) / np.maximum(modes, 3)
         ranges_of_k = _averages_over_ranges(coverage.bands)

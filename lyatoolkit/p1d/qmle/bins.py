@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -63,7 +64,12 @@ class Bins:
             z_range=(z[0] - z_steps[0] / 2, z[-1] + z_steps[-1] / 2),
         )
 
-    @property
+    @cached_property
+    def widths(self) -> Array:
+        """The width of each band, in s/km."""
+        return np.diff(self.k_edges)
+
+    @cached_property
     def k(self) -> Array:
         """The centre of each band, in s/km."""
         return (self.k_edges[:-1] + self.k_edges[1:]) / 2

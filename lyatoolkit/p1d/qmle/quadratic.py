@@ -93,7 +93,7 @@ class Coverage:
         z = float(chunk.centre) / LYA - 1
         power = _band_power(fiducial, self.bins, round(z / TABLE_Z_STEP))[: self.bands]
         noise, response = self.noise_and_response
-        modes_per_pixel = np.diff(self.bins.k_edges)[: self.bands] * pixel / (2 * np.pi)
+        modes_per_pixel = self.bins.widths[: self.bands] * pixel / (2 * np.pi)
         return np.outer(self._pixels_per_node(), modes_per_pixel * (response / (power * response + noise)) ** 2)
 
     def _pixels_per_node(self) -> Array:
