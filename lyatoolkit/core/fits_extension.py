@@ -72,13 +72,9 @@ class Extension:
             return self.image()[rows] if within is None else self.image()[rows, within]
         shape = self.shape[1:] if within is None else self.shape[2:]
         offset = (within or 0) * math.prod(shape)
-        return np.array([self._values(row * math.prod(self.shape[1:]) + offset, shape) for row in rows])
-
-    def expect_scattered_reads(self) -> None:
-        """Tell the system not to read ahead in this file, since only a few of its rows are wanted."""
-        if isinstance(self.file, io.BufferedReader) and hasattr(os, "posix_fadvise"):
-            with suppress(OSError):  # it is only advice
-                os.posix_fadvise(self.file.fileno(), 0, 0, os.POSIX_FADV_RANDOM)
+        starts = [row * math.prod(self.shape[1:]) + offset for row in rows]
+        self._announce(starts, math.prod(shape))
+        return np.array([self._values(start, shape) for start in starts])
 
     def columns(self, wanted: Iterable[str] | None = None) -> dict[str, Array]:
         """A table's numeric columns by upper-case name: all, or those of the `wanted` that it has."""
@@ -114,6 +110,15 @@ class Extension:
     @cached_property
     def _stored_as(self) -> tuple[np.dtype[Any], float]:
         return np.dtype(_IMAGE_TYPES[self.header["BITPIX"]]), self.header.get("BZERO", 0)
+
+    def _announce(self, starts: Sequence[int], count: int) -> None:
+        """Let the disk fetch these stretches of values all at once, and nothing of what lies between them."""
+        if isinstance(self.file, io.BufferedReader) and hasattr(os, "posix_fadvise"):
+            size = self._stored_as[0].itemsize
+            length = count * size + io.DEFAULT_BUFFER_SIZE
+            with suppress(OSError):  # it is only advice
+                for start in starts:
+                    os.posix_fadvise(self.file.fileno(), self.data.start + start * size, length, os.POSIX_FADV_WILLNEED)
 
     def _values(self, start: int, shape: tuple[int, ...]) -> Array:
         dtype, zero = self._stored_as

@@ -79,7 +79,6 @@ def pixels(hdus: list[Extension], wanted: Sequence[Target], halves: bool, resolv
     rows = list(chain.from_iterable(target.rows for target in wanted))
     reddest = [resolved_up_to * (1 + target.facts.get("z", 0)) for target in wanted for _ in target.rows]
     extensions = by_name(hdus)
-    hdus[0].expect_scattered_reads()
     arms = [_read_arm(extensions, name, rows, reddest) for name in _arm_names(extensions)]
     arms.sort(key=lambda arm: arm.wave[0])
     exposures = join_arms(arms, sampled=_is_simulated(hdus))
