@@ -47,7 +47,7 @@ def test_the_calls_that_simulate(library, survey):
 
 
 def test_the_calls_that_train(mix):
-    assert_wrong_arguments_are_named(lya.TrainingRun, data=mix, skip=["_data_key"])
+    assert_wrong_arguments_are_named(lya.TrainingRun, data=mix, skip=["_data_key", "_is_candidate"])
     assert_wrong_arguments_are_named(lya.TrainingRun(mix, TINY).train)
     assert_wrong_arguments_are_named(lya.TrainingRun(mix, TINY).steps)
     assert_wrong_arguments_are_named(lya.ArchitectureSearch, data=mix)

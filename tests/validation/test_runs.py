@@ -1,5 +1,4 @@
 from dataclasses import replace
-from pathlib import Path
 from threading import Event
 
 import numpy as np
@@ -92,8 +91,8 @@ def test_the_first_releases_folder_is_known_as_another_versions(tmp_path):
 
 
 def test_a_result_whose_writing_is_cut_short_does_not_count(tmp_path, monkeypatch):
-    def half_written(_, path):
-        Path(path).write_bytes(b"SIMPLE  =")
+    def half_written(_, file):
+        file.write(b"SIMPLE  =")
         raise KeyboardInterrupt
 
     validation = lya.Validation(tmp_path, SMALLEST, 1)

@@ -26,6 +26,7 @@ import numpy as np
 from lyatoolkit.core.constants import C_KMS, LYA, Array
 from lyatoolkit.core.grids import below_nyquist
 from lyatoolkit.p1d.fiducial import Fiducial
+from lyatoolkit.p1d.pixels import FINE_PIXEL
 
 from . import linear_algebra
 from ._kernels import NEAR, band_responses, dot_products, minus_noise_term, mirror, sum_by_separation
@@ -38,6 +39,8 @@ from .signal import TABLE_Z_STEP, Signal
 # Of the Nyquist frequency, for a band's centre and for its upper edge. Beyond them the power stays the fiducial's.
 HIGHEST_CENTRE, HIGHEST_EDGE = 0.85, 0.96
 SINGLE_PRECISION_SNR = 20.0  # above it, C is too ill-conditioned for float32
+SURVEY_SNR = 20.0  # above it, C⁻¹ may ring far from its diagonal
+SHARP_TAP = 0.25  # the same below this share of a pixel's light from its own place, or a σ of 1.5 pixels
 CROSS_NOISE = 2**0.5  # a cross power scatters as an auto power with at most this much more noise does
 NOISE_FLOOR = 1e-5  # of the signal's variance; it keeps C invertible where there is no noise at all
 
@@ -130,6 +133,10 @@ class Quadratic:
         if chunk.difference is not None:
             self._noise = CROSS_NOISE * self._noise
 
+        # In a survey's chunk X is tiny far from its diagonal, and N − Ñ is small, so their product may be cut short.
+        is_sharp = chunk.pixel(chunk.centre) >= FINE_PIXEL and taps[:, blurring.margin].min() > SHARP_TAP
+        self._is_short_ranged = is_sharp and chunk.variance.min() > SURVEY_SNR**-2 and chunk.difference is None
+
         log_wave = self.velocity[chunk.place + blurring.margin] / self.velocity[-1]  # from about −1 to 1
         self._powers = np.vander(log_wave, order + 1).astype(self.dtype).astype(float)  # as BLAS will see them
         midpoints = np.arange(2 * blurring.grid_size - 1) / 2 - blurring.margin  # of the points a and b, by a + b
@@ -210,17 +217,21 @@ class Quadratic:
     def _minus_expected(self, inverse: Array) -> Array:
         """The upper triangle of −X − X (N − Ñ) X, from that of X, which is overwritten.
 
-        N − Ñ is small and has a mean of 0, so the last term may leave out the products of two entries of X that are
-        both far from its diagonal. Not so in the cross power, where the exposures' difference stands for N.
+        The last term is a sum of squares, of each row of X. In the cross power, the exposures' difference stands for N.
         """
         chunk = self.coverage.chunk
-        if chunk.difference is None:
+        unmodelled = ((chunk.variance if chunk.difference is None else 0) - self._noise).astype(self.dtype)
+        if self._is_short_ranged:
             mirror(inverse, NEAR)
-            return minus_noise_term(inverse.T, (chunk.variance - self._noise).astype(self.dtype)).T
+            return minus_noise_term(inverse.T, unmodelled).T
+
         mirror(inverse, len(inverse))
-        difference = (inverse @ chunk.difference.astype(self.dtype))[:, None]
-        signal_only = linear_algebra.square_minus(inverse * np.sqrt(self._noise).astype(self.dtype), inverse)
-        return linear_algebra.minus_square(signal_only, difference)
+        rows = inverse.T * np.sqrt(np.abs(unmodelled))[:, None]
+        adding, subtracting = rows[unmodelled < 0], rows[unmodelled > 0]
+        if chunk.difference is not None:
+            subtracting = (inverse @ chunk.difference.astype(self.dtype))[None]
+        excess = linear_algebra.square_minus(adding.T, inverse) if len(adding) else -inverse
+        return linear_algebra.minus_square(excess, subtracting.T) if len(subtracting) else excess
 
     def _probes_on_grid(self, probes: Array) -> Array:
         """Rᵀ p for each probe, as probe × grid point in single precision."""

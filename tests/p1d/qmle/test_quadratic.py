@@ -102,3 +102,16 @@ def test_marginalised_modes_change_nothing():
     x = np.log(chunk.wave(chunk.place) / 4600)
     plain = score_of(fast, delta)
     np.testing.assert_allclose(score_of(fast, delta + 0.3 - 9 * x + 400 * x**2), plain, atol=1e-3 * np.abs(plain).max())
+
+
+@pytest.mark.parametrize("sigma", [60, 100, 170])
+@pytest.mark.parametrize("snr", [1, 15, 100, 1e6])
+def test_the_noise_term_is_cut_short_only_where_that_changes_nothing(sigma, snr, monkeypatch):
+    monkeypatch.setattr(quadratic, "SINGLE_PRECISION_SNR", 0.01)
+    chunk = masked_chunk("gaussian", snr)
+    coverage = Coverage(replace(chunk, resolution=GaussianResolution(np.full(len(chunk.place), sigma))), BINS)
+    default = Quadratic(coverage, FIDUCIAL, smooth_noise=True, order=2)
+    monkeypatch.setattr(quadratic, "SHARP_TAP", 1)
+    whole = Quadratic(coverage, FIDUCIAL, smooth_noise=True, order=2)
+    errors = np.sqrt(exact_fisher(whole).diagonal())
+    np.testing.assert_allclose((default.score() - whole.score()).ravel() / errors, 0, atol=2e-3)
