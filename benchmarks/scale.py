@@ -2,9 +2,9 @@
 
 Usage: python benchmarks/scale.py FOLDER PART..., on Linux. FOLDER is what survey_files.py wrote. The parts are:
 
-    growth          10,000 and 100,000 quasars, with every result saved and read again
-    speed=SOURCE    30,000 quasars step by step, by `analyse_survey`, and by the version in the folder SOURCE
-    sdss=SOURCE,DIR opening the SDSS files in DIR, beside that version
+    growth            10,000 and 100,000 quasars, with every result saved and read again
+    speed=SOURCE      30,000 quasars step by step, by `analyse_survey`, and by the version in the folder SOURCE
+    sdss=SOURCE,DIR   opening the SDSS files in DIR, beside that version
 """
 
 import os
@@ -59,11 +59,11 @@ def work(how, folder, count):
             step_by_step(folder, count, Path(out) if how == "saving" else None)
 
 
-def cost_of(how, folder, count, source="", **variables):
+def cost_of(how, folder, count, source=""):
     for path in coadds(folder, count):  # so that no run finds what another has left in the system's cache
         with path.open("rb") as file:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    environment = os.environ | variables | {"PYTHONPATH": source}
+    environment = os.environ | {"PYTHONPATH": source}
     cost = watched([sys.executable, __file__, "--work", how, folder, count], env=environment)
     print(f"{source or 'this version'}, {how}, {count:,}: {1e3 * cost.cpu / count:.1f} CPU ms each; {cost}", flush=True)
     return cost
@@ -76,7 +76,7 @@ if sys.argv[1] == "--work":
 folder, parts = Path(sys.argv[1]), dict(part.partition("=")[::2] for part in sys.argv[2:])
 if "growth" in parts:
     small, large = (cost_of("saving", folder, count) for count in (10_000, 100_000))
-    memory = large.memory + (large.memory - small.memory) * (DR1 - 100_000) / 90_000
+    memory = large.memory + max(large.memory - small.memory, 0) * (DR1 - 100_000) / 90_000
     print(f"time grows {large.wall / small.wall:.1f}-fold; memory extrapolates to {memory:.1f} GB at {DR1:,}")
 if "speed" in parts:
     ours, other = (cost_of("steps", folder, 30_000, source) for source in ("", parts["speed"]))
@@ -85,4 +85,5 @@ if "speed" in parts:
 if "sdss" in parts:
     other_source, files = parts["sdss"].split(",")
     for source in ("", other_source):
-        cost_of("SDSS", Path(files), 5, source, LOKY_MAX_CPU_COUNT="1")
+        environment = os.environ | {"PYTHONPATH": source, "LOKY_MAX_CPU_COUNT": "1"}
+        watched([sys.executable, __file__, "--work", "SDSS", files, 5], env=environment)
