@@ -15,12 +15,12 @@ from lyatoolkit.core.fits_structure import extensions_in
 from lyatoolkit.core.fitsfile import open_bytes
 from lyatoolkit.core.merging import require_same, require_same_model, require_separate
 from lyatoolkit.core.provenance import provenance
+from lyatoolkit.core.sample import BATCH_SIZE
 from lyatoolkit.core.storage import Stored, Streamed, as_json, from_json
 
 from .predicted import Columns, ContinuumStore, PredictedContinuum
 from .restframe import REST_WAVE
 
-ROWS_AT_ONCE = 64
 LARGE_PARTS = ("continuum", "fractional_error")
 
 
@@ -126,8 +126,8 @@ class Continua(Summarised, Mapping[Id, PredictedContinuum]):
         members = ContinuumStore(stored.parts["modes"])
         with open_bytes(arguments.path(path)) as file:
             images = by_name(extensions_in(file))
-            for start in range(0, len(ids), ROWS_AT_ONCE):
-                rows = slice(start, start + ROWS_AT_ONCE)
+            for start in range(0, len(ids), BATCH_SIZE):
+                rows = slice(start, start + BATCH_SIZE)
                 values, errors = (images[name.upper()].rows(range(len(ids))[rows]) for name in LARGE_PARTS)
                 members.add(Columns(ids[rows], z[rows], values, errors, unusual[rows]))
         return cls(members, stored.settings, stored.dropped)
@@ -154,8 +154,8 @@ def merge_continua(runs: Sequence[Continua]) -> Continua:
     dropped: list[Dropped] = []
     for run in runs:
         ids = list(run)
-        for start in range(0, len(ids), ROWS_AT_ONCE):
-            members.add(Columns.of({id: run[id] for id in ids[start : start + ROWS_AT_ONCE]}))
+        for start in range(0, len(ids), BATCH_SIZE):
+            members.add(Columns.of({id: run[id] for id in ids[start : start + BATCH_SIZE]}))
         dropped += run.dropped
     return Continua(members, provenance(*all_settings) | {"tau_bias": all_settings[0].get("tau_bias")}, dropped)
 

@@ -61,10 +61,7 @@ def continuum_of(spectrum: Spectrum, continua: SuppliedContinua, pixels: slice) 
         if spectrum.truth is None:
             raise Unusable("not a mock, so it has no true continuum")
         return spectrum.truth.continuum[pixels]
-    if spectrum.id not in continua:
-        reason = getattr(continua, "reasons", {}).get(spectrum.id)
-        raise Unusable(f"no continuum ({reason})" if reason else "no continuum")
-
+    require_continuum(continua, spectrum.id)
     continuum, wave = continua[spectrum.id], spectrum.wave[pixels]
     if callable(continuum):
         values = _flux(continuum(wave))
@@ -74,6 +71,13 @@ def continuum_of(spectrum: Spectrum, continua: SuppliedContinua, pixels: slice) 
     if np.shape(continuum) != spectrum.wave.shape:
         raise Unusable("its continuum is not on its wavelength grid")
     return _flux(continuum)[pixels]
+
+
+def require_continuum(continua: Mapping[Id, Any], id: Id) -> None:
+    """Refuse a quasar that has no continuum, with the reason if that is known."""
+    if id not in continua:
+        reason = getattr(continua, "reasons", {}).get(id)
+        raise Unusable(f"no continuum ({reason})" if reason else "no continuum")
 
 
 def is_unusual(continua: SuppliedContinua, id: Id) -> bool:

@@ -13,10 +13,9 @@ from .errors import Dropped, runs_of
 class Drops(Sequence[Dropped]):
     """It reads as a list of `Dropped`, but keeps `runs` of ids that share a reason."""
 
-    def __init__(self, dropped: Iterable[Dropped] = ()) -> None:
+    def __init__(self) -> None:
         self.runs: list[tuple[Array | list[Id], str]] = []
         self._starts = [0]
-        self.extend(dropped)
 
     def add(self, ids: Array | list[Id], reason: str) -> None:
         """Take in any number of ids that share a reason."""

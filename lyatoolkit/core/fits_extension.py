@@ -30,7 +30,6 @@ _COLUMN_KEYWORDS = (b"TFIELDS", b"TTYPE", b"TFORM", b"TUNIT", b"TZERO", b"TSCAL"
 class _Column(NamedTuple):
     """Where a numeric column lies in each row of bytes, and how its numbers are stored."""
 
-    name: str
     span: slice
     code: str
     scale: float
@@ -150,7 +149,7 @@ def _layout(cards: bytes) -> dict[str, _Column]:
         width = math.ceil(int(digits or 1) * _BYTES_PER_VALUE[code])
         if code in _NUMERIC_TYPES and width:
             name, span = str(header.get(f"TTYPE{n}")).upper(), slice(start, start + width)
-            layout[name] = _Column(name, span, code, header.get(f"TSCAL{n}", 1), header.get(f"TZERO{n}", 0))
+            layout[name] = _Column(span, code, header.get(f"TSCAL{n}", 1), header.get(f"TZERO{n}", 0))
         start += width
     return layout
 

@@ -15,7 +15,7 @@ from lyatoolkit.core.merging import joint_dropped, require_separate
 from lyatoolkit.core.parallel import Client
 from lyatoolkit.core.provenance import provenance, tag
 from lyatoolkit.core.sample import Sample, first_repeat, pick, sort_out
-from lyatoolkit.core.spool import Spool, unspool
+from lyatoolkit.core.spool import Spool, batch_by_batch, unspool
 from lyatoolkit.io.files import Paths
 
 from .forest import Forest
@@ -293,6 +293,7 @@ def merge_deltas(runs: Sequence[Deltas]) -> Deltas:
         joint_settings([run.settings for run in runs]),
         breaks=breaks,
         dropped=joint_dropped(run.dropped for run in runs),
+        portable=all(run.portable for run in runs),
     )
 
 
@@ -305,10 +306,4 @@ def _unchanged(forest: Forest) -> Forest:
 
 
 def _load_from_runs(loaders: Sequence[Load[Forest]], starts: Sequence[int], positions: Sequence[int]) -> list[Forest]:
-    wanted = np.asarray(positions)
-    run_of = np.searchsorted(starts, wanted, side="right") - 1
-    found: dict[int, Forest] = {}
-    for run in np.unique(run_of):
-        own = wanted[run_of == run]
-        found.update(zip(own.tolist(), loaders[run]((own - starts[run]).tolist()), strict=True))
-    return [found[position] for position in positions]
+    return batch_by_batch(lambda run, rows: loaders[run](rows), starts, positions)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from lyatoolkit.continuum.continua import Continua
 from lyatoolkit.continuum.predicted import Columns
-from lyatoolkit.core.errors import Dropped, Unusable
+from lyatoolkit.continuum.supplied import require_continuum
+from lyatoolkit.core.errors import Dropped
 from lyatoolkit.core.journal import Journal
 from lyatoolkit.core.parallel import Client
 from lyatoolkit.core.resolution import GaussianResolution, ResolutionMatrix
@@ -66,8 +67,7 @@ class OnePass:
 
     def _sightlines(self, continua: Continua) -> Iterator[tuple[list[Sightline], list[Dropped]]]:
         def divided(sightline: Sightline) -> Sightline:
-            if sightline.id not in continua:
-                raise Unusable(f"no continuum ({continua.reasons[sightline.id]})")
+            require_continuum(continua, sightline.id)
             return over_continuum(sightline, continua[sightline.id](sightline.wave), continua)
 
         for batch in self._journal:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from lyatoolkit.continuum.continua import Continua
 from lyatoolkit.core import arguments
 from lyatoolkit.core.constants import FilePath
@@ -144,8 +146,6 @@ def _resolution(spectrum: Spectrum) -> object:
 @contextmanager
 def _owned(folder: Path, key: str) -> Iterator[None]:
     """Have a folder to ourselves. It must be empty, or bear the mark of the same `key`."""
-    from filelock import FileLock, Timeout
-
     mark = folder / f"{MARK}{key}"
     with blaming(folder):
         folder.mkdir(parents=True, exist_ok=True)

@@ -23,12 +23,11 @@ from lyatoolkit.core.storage import Stored
 from lyatoolkit.deltas.masks import Masks
 
 from .corrections import CORRECTIONS
-from .cuts import Cuts
 from .edges import HIGHEST_Z, LOWEST_Z
 from .estimators import ESTIMATORS, bootstrap_covariance
 from .power_law import Dip, PowerLaw, fit_power_law
 from .table import tabulate, usable_bins
-from .transmission import TransmissionMatrix, Transmissions, as_rest_range, as_z_edges, read_matrix
+from .transmission import TransmissionMatrix, Transmissions, as_cuts, as_z_edges, read_matrix
 
 Z_EDGES = np.linspace(LOWEST_Z, HIGHEST_Z, 23)  # bins of 0.1
 
@@ -216,17 +215,13 @@ class _Options:
     seed: int
 
     def __post_init__(self) -> None:
-        self.edges = Z_EDGES if self.z_edges is None else as_z_edges(self.z_edges)
-        self.rest_range = as_rest_range(self.rest_range)
-        self.min_snr = arguments.number(self.min_snr, "min_snr")
-        self.keep_bal = arguments.flag(self.keep_bal, "keep_bal")
-        self.keep_unusual = arguments.flag(self.keep_unusual, "keep_unusual")
+        edges = Z_EDGES if self.z_edges is None else as_z_edges(self.z_edges)
+        self.cuts = as_cuts(edges, self.rest_range, self.min_snr, self.keep_bal, self.keep_unusual)
         self.estimator = arguments.choice(self.estimator, "estimator", ESTIMATORS)
         names = arguments.one_or_many(self.corrections, "corrections", str, f"any of {CORRECTIONS}")
         self.corrections = [arguments.choice(name, "each of the corrections", CORRECTIONS) for name in names]
         self.resamplings = arguments.whole_number(self.resamplings, "resamplings", low=10, high=1_000_000)
         self.seed = arguments.seed(self.seed)
-        self.cuts = Cuts(self.edges, self.rest_range, self.min_snr, self.keep_bal, self.keep_unusual)
 
     def measure(self, matrix: TransmissionMatrix) -> OpticalDepth:
         return from_matrix(matrix, self.estimator, self.corrections, self.resamplings, self.seed)
@@ -370,7 +365,7 @@ def tau_eff_from(
         resamplings=resamplings,
         seed=seed,
     )
-    return options.measure(transmissions.matrix(**vars(options.cuts)))
+    return options.measure(transmissions._matrix(options.cuts))
 
 
 def from_matrix(

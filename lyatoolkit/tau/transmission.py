@@ -166,13 +166,9 @@ class Transmissions(Summarised):
         TransmissionMatrix
             With `weight`, `mean` and `clipped_mean` as arrays of quasar × bin.
         """
-        cuts = Cuts(
-            edges=as_z_edges(edges, "edges"),
-            rest_range=as_rest_range(rest_range),
-            min_snr=arguments.number(min_snr, "min_snr"),
-            keep_bal=arguments.flag(keep_bal, "keep_bal"),
-            keep_unusual=arguments.flag(keep_unusual, "keep_unusual"),
-        )
+        return self._matrix(as_cuts(as_z_edges(edges, "edges"), rest_range, min_snr, keep_bal, keep_unusual))
+
+    def _matrix(self, cuts: Cuts) -> TransmissionMatrix:
         kept, cut = cuts.apply(chain.from_iterable(self._batches))
         return _matrix_of(kept, self.settings | cuts.settings(), self.dropped + cut)
 
@@ -194,6 +190,17 @@ def read_matrix(
     by_batch = list(_each_batch(read_and_bin, sample, continua, client))
     kept, cut, unread, masks_used = ([item for batch in by_batch for item in batch[part]] for part in range(4))
     return _matrix_of(kept, _settings(sample, continua, masks.report(masks_used)) | cuts.settings(), unread + cut)
+
+
+def as_cuts(edges: Array, rest_range: Any, min_snr: Any, keep_bal: Any, keep_unusual: Any) -> Cuts:
+    """The arguments that choose the quasars and pixels, for `edges` that `as_z_edges` has passed."""
+    return Cuts(
+        edges=edges,
+        rest_range=as_rest_range(rest_range),
+        min_snr=arguments.number(min_snr, "min_snr"),
+        keep_bal=arguments.flag(keep_bal, "keep_bal"),
+        keep_unusual=arguments.flag(keep_unusual, "keep_unusual"),
+    )
 
 
 def as_z_edges(edges: Any, name: str = "z_edges") -> Array:
