@@ -35,8 +35,23 @@ def prepared(name, **parameters):
     return notebook
 
 
-def run(name, folder, after=None, until=None, expected_warning=None, environment=ONE_CORE, **parameters):
-    """Returns all that it printed and showed as text. `after` has code to run after the cell that holds each key."""
+def simulated_sections(notebook):
+    """The numbers of the sections in which any output, plots included, is labelled as simulated."""
+    section, found = 0, set()
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown" and (heading := re.search(r"^## (\d+)", cell.source, re.MULTILINE)):
+            section = int(heading[1])
+        lists_the_folder = cell.source == "analysis"  # and so the training set, which is always simulated
+        if "(simulated)" in str(cell.get("outputs")) and not lists_the_folder:
+            found.add(section)
+    return found
+
+
+def run(name, folder, after=None, until=None, expected_warning=None, environment=ONE_CORE, mocks_in=None, **parameters):
+    """Returns all that it printed and showed as text. `after` has code to run after the cell that holds each key.
+
+    `mocks_in` has the sections whose text is about mocks. Just those must show simulated data.
+    """
     notebook = prepared(name, **parameters)
 
     def place_of(text):
@@ -51,4 +66,6 @@ def run(name, folder, after=None, until=None, expected_warning=None, environment
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     noise = [output.text for output in outputs if output.get("name") == "stderr"]
     assert [text for text in noise if not (expected_warning and expected_warning in text)] == []
+    if mocks_in is not None:
+        assert simulated_sections(notebook) == mocks_in, simulated_sections(notebook)
     return "\n".join(output.get("text") or output.get("data", {}).get("text/plain", "") for output in outputs)

@@ -55,23 +55,25 @@ def test_one_analysis_from_fitted_continua_to_an_export_and_then_other_inputs(da
 
     dlas = str(data / "survey/absorbers/DLA_DR12_v2.fits.gz")
     tau_of_mine = partial(notebook, "06", **survey, dla_catalog=dlas, model="my_lycan.fits")
-    tau_of_mine(after={"OpticalDepthExplorer(": "explorer._snr.value = 3"})
+    tau_of_mine(after={"OpticalDepthExplorer(": "explorer._snr.value = 3"}, mocks_in={4})
     tau = lya.OpticalDepth.load(results / "tau_eff.fits")
     assert (tau.settings["model"], tau.settings["min_snr"]) == (mine.description, 3)
     assert any("DLAs masked in" in line for line in tau.settings["masks"])
 
-    said = notebook("07", **survey, after={"find_dlas(": "review.strike(0); print('found', len(found))"})
+    said = notebook(
+        "07", **survey, after={"find_dlas(": "review.strike(0); print('found', len(found))"}, mocks_in={1, 5, 6}
+    )
     kept = len(Table.read(results / "dlas.fits"))
     assert f"found {kept + 1}" in said
 
-    said = notebook("08", after={"CovarianceViewer(": "viewer._smoothing.value = 0.5"})
+    said = notebook("08", after={"CovarianceViewer(": "viewer._smoothing.value = 0.5"}, mocks_in=set())
     assert "Using results/deltas.fits" in said
     optimal = lya.PowerSpectrum.load(results / "p1d_optimal.fits")
     exported = fits.getdata(results / "cup1d_qmle.fits", "COVARIANCE_STAT")
     np.testing.assert_allclose(exported, optimal.with_covariance("bootstrap", 0.5).as_exported().covariance)
     assert not np.array_equal(exported, optimal.with_covariance("bootstrap").as_exported().covariance)
 
-    assert "Using results/dlas.fits" in notebook("09", **survey)
+    assert "Using results/dlas.fits" in notebook("09", **survey, mocks_in={4, 5})
     fft = lya.PowerSpectrum.load(results / "p1d_fft.fits")
     assert any(f"from a catalogue of {kept} " in line for line in fft.settings["masks"])
     assert np.median(fft.table["side_band"] / fft.table["power"]) < 0.3
